@@ -1,0 +1,22 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: quickstart test test-slow bench
+
+quickstart: $(INSTALLED)
+	$(BIN)/sepsis run quickstart
+
+test: $(INSTALLED)
+	$(BIN)/nox
+
+test-slow: $(INSTALLED)
+	$(BIN)/pytest -m slow packages tests
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/run.py $(NAME)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[dev]"
+	touch $@

@@ -1,0 +1,1 @@
+"""From raw ICU files to a sepsis treatment policy and an honest verdict on it."""

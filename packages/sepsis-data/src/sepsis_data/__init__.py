@@ -1,0 +1,1 @@
+"""ICU databases, tables and simulators as cohorts and tensors."""

@@ -1,0 +1,117 @@
+"""A cohort: stays and their steps in clinical units, and the folder that stores them."""
+
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from sepsis_data.errors import InputError
+from sepsis_data.files import atomic, read_json, require_vacant, write_json
+
+FORMAT = 1
+MANIFEST = "cohort.json"
+TABLES = ("stays", "steps", "excluded")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The roles of a cohort's columns. A column without a role never reaches a model.
+
+    Attributes:
+        static: Features in `stays`, as known at the first decision.
+        dynamic: Features in `steps`, as known at each decision; null where unknown.
+        doses: Columns of `steps` with what was given after the decision; null where unknown.
+        volumes: The doses that are totals over the step and not rates. Where `steps` has
+            `dose_hours`, the time observed, these are binned by their rate over that time.
+        groups: Columns of `stays` that describe patients but are no features by default,
+            such as discharge codes.
+        n_actions: K, where `steps` has an `action` column (0 to K-1; null where unknown).
+        units: The unit of each column that has one.
+    """
+
+    static: list[str] = field(default_factory=list)
+    dynamic: list[str] = field(default_factory=list)
+    doses: list[str] = field(default_factory=list)
+    volumes: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    n_actions: int | None = None
+    units: dict[str, str] = field(default_factory=dict)
+
+
+def _nobody() -> pd.DataFrame:
+    return pd.DataFrame({"stay": [], "reason": [], "onset_hours": []}).astype({"reason": "str"})
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """Everything that later stages know about the patients.
+
+    Attributes:
+        stays: A row per stay, sorted by `stay`: `stay`, `patient`, `died`, static features and
+            groups. `died` is absent only from a table that is read for advice alone.
+        steps: A row per decision, sorted by `stay` and `step`: `stay`, `step`, dynamic features,
+            and doses or `action`; optionally `hours`, `dose_hours` and `reward`.
+        columns: The role of each column.
+        source: The kind of source, such as "mimic-iv", "table" or a simulator's name.
+        settings: What the cohort was built with, as JSON values. Never a patient's id.
+        rules: Every exclusion reason that was checked, in order.
+        excluded: A row per stay left out: `stay`, `reason`, `onset_hours`.
+        quality: Counts of what the reader kept and dropped, as JSON records.
+    """
+
+    stays: pd.DataFrame
+    steps: pd.DataFrame
+    columns: Columns
+    source: str
+    settings: dict[str, Any] = field(default_factory=dict)
+    rules: list[str] = field(default_factory=list)
+    excluded: pd.DataFrame = field(default_factory=_nobody)
+    quality: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def exclusions(self) -> dict[str, int]:
+        """How many stays each rule left out, in the order of the rules."""
+        counts = self.excluded["reason"].value_counts()
+        return {rule: int(counts.get(rule, 0)) for rule in self.rules}
+
+    def save(self, folder: str | Path, pages: dict[str, str] | None = None) -> None:
+        """Write a new cohort folder, whole or not at all, with any `pages` by file name."""
+        require_vacant(Path(folder))
+        with atomic(Path(folder)) as draft:
+            draft.mkdir()
+            for name in TABLES:
+                getattr(self, name).to_parquet(draft / f"{name}.parquet", index=False)
+            for name, page in (pages or {}).items():
+                (draft / name).write_text(page, encoding="utf-8")
+            manifest = {
+                "format": FORMAT,
+                "source": self.source,
+                "stays": len(self.stays),
+                "steps": len(self.steps),
+                "exclusions": self.exclusions,
+                "columns": asdict(self.columns),
+                "settings": self.settings,
+                "quality": self.quality,
+            }
+            write_json(draft / MANIFEST, manifest)
+
+    @classmethod
+    def load(cls, folder: str | Path) -> Self:
+        """Read a folder that `save` wrote."""
+        manifest = read_json(Path(folder) / MANIFEST, FORMAT)
+        return cls(
+            **{name: _read_parquet(Path(folder) / f"{name}.parquet") for name in TABLES},
+            columns=Columns(**manifest["columns"]),
+            source=manifest["source"],
+            settings=manifest["settings"],
+            rules=list(manifest["exclusions"]),
+            quality=manifest["quality"],
+        )
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        return pd.read_parquet(path)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from error

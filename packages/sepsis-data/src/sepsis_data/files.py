@@ -1,0 +1,55 @@
+"""Outputs that appear whole or not at all, and carry their format version."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sepsis_data.errors import InputError
+
+UNFINISHED = ".unfinished-"
+
+
+@contextmanager
+def atomic(target: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder to, which becomes `target` only on success.
+
+    A file replaces an older file. A folder replaces only an empty one.
+    """
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=UNFINISHED, dir=target.parent))
+    try:
+        yield scratch / target.name
+        (scratch / target.name).replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def require_vacant(folder: Path) -> None:
+    """Refuse an output folder that holds anything."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is left as it is. Choose another folder.")
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    with atomic(path) as draft:
+        draft.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path, newest_format: int) -> dict[str, Any]:
+    """Read one of our JSON files, refusing a format from a later release."""
+    try:
+        content = json.loads(path.read_bytes())
+        is_newer = content["format"] > newest_format
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from error
+    if is_newer:
+        raise InputError(
+            f"{path} has format {content['format']}, and this release reads up to "
+            f"{newest_format}. Upgrade sepsis to open it."
+        )
+    return content

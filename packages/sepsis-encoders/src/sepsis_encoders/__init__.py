@@ -1,0 +1,1 @@
+"""Causal state encoders for patient trajectories."""

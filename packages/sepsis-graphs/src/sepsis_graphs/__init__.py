@@ -1,0 +1,1 @@
+"""Trajectory graphs and prefix-sharing graph layers."""

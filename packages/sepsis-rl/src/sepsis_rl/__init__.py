@@ -1,0 +1,1 @@
+"""Offline reinforcement learners on one fast loop."""
