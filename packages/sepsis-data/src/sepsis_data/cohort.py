@@ -1,9 +1,11 @@
 """A cohort: stays and their steps in clinical units, and the folder that stores them."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from sepsis_data.errors import InputError
@@ -74,6 +76,16 @@ class Cohort:
         """How many stays each rule left out, in the order of the rules."""
         counts = self.excluded["reason"].value_counts()
         return {rule: int(counts.get(rule, 0)) for rule in self.rules}
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The number of steps in each stay."""
+        return self.steps.groupby("stay", sort=False).size().to_numpy()
+
+    def select(self, kept: np.ndarray) -> Self:
+        """The stays where the mask `kept` is true."""
+        stays, steps = self.stays[kept], self.steps[kept.repeat(self.lengths)]
+        return replace(self, stays=stays.reset_index(drop=True), steps=steps.reset_index(drop=True))
 
     def save(self, folder: str | Path, pages: dict[str, str] | None = None) -> None:
         """Write a new cohort folder, whole or not at all, with any `pages` by file name."""

@@ -44,12 +44,18 @@ def read_json(path: Path, newest_format: int) -> dict[str, Any]:
     """Read one of our JSON files, refusing a format from a later release."""
     try:
         content = json.loads(path.read_bytes())
-        is_newer = content["format"] > newest_format
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError) as error:
         raise InputError(f"{path} is missing or damaged: {error}") from error
-    if is_newer:
-        raise InputError(
-            f"{path} has format {content['format']}, and this release reads up to "
-            f"{newest_format}. Upgrade sepsis to open it."
-        )
+    require_format(content, newest_format, path)
     return content
+
+
+def require_format(content: Any, newest: int, name: str | Path) -> None:
+    """Refuse stored content that is not ours, or that a later release wrote."""
+    if not isinstance(content, dict) or not isinstance(content.get("format"), int):
+        raise InputError(f"{name} is damaged or was not written by sepsis: it has no format.")
+    if content["format"] > newest:
+        raise InputError(
+            f"{name} has format {content['format']}, and this release reads up to {newest}. "
+            "Upgrade sepsis to open it."
+        )

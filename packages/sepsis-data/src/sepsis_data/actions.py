@@ -1,0 +1,152 @@
+"""Doses to discrete actions, and actions back to doses."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from sepsis_data.cohort import Cohort
+from sepsis_data.errors import InputError
+
+DEFAULT_BINS = {"fluid": 5, "vasopressor": 5}
+MAX_ACTIONS = 1_000
+
+Bins = Mapping[str, int | Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Levels:
+    """One drug's dose levels. Level 0 is none, and a dose on an edge is in the level below it.
+
+    Attributes:
+        edges: The doses that part levels 1 and up.
+        medians: The training patients' median dose at each level; None where none got it.
+        unit: The unit of both.
+        hours: For a volume, the length of a whole step. A step cut short is scaled up to it.
+    """
+
+    edges: list[float]
+    medians: list[float | None]
+    unit: str = ""
+    hours: float | None = None
+
+    @classmethod
+    def fit(cls, cohort: Cohort, dose: str, bins: int | Sequence[float]) -> Self:
+        """With a number of levels, the edges are quantiles of the doses above zero."""
+        is_volume = dose in cohort.columns.volumes and "dose_hours" in cohort.steps
+        hours = float(cohort.steps["dose_hours"].max()) if is_volume else None
+        doses = _per_whole_step(cohort.steps, dose, hours)
+        if isinstance(bins, int):
+            given = doses[doses > 0]
+            edges = np.quantile(given if len(given) else [0], np.linspace(0, 1, bins)[1:-1])
+        else:
+            edges = np.array(bins, dtype=float)
+        medians = pd.Series(doses).groupby(_level(doses, edges)).median()
+        typical = [float(medians[i]) if i in medians else None for i in range(1, len(edges) + 2)]
+        return cls(edges.tolist(), [0.0, *typical], cohort.columns.units.get(dose, ""), hours)
+
+    @property
+    def labels(self) -> list[str]:
+        """Each level's range of doses, in words."""
+        bounds = [f"{float(f'{edge:.3g}'):g}" for edge in [0, *self.edges]]
+        ranges = [f"{low} to {high}" for low, high in pairwise(bounds)]
+        return ["none", *ranges, f"over {bounds[-1]}"]
+
+
+@dataclass(frozen=True)
+class ActionSpace:
+    """K actions, and what is known of their meaning.
+
+    Attributes:
+        n_actions: K.
+        grid: The number of levels of each drug, slowest-changing first; empty if unknown.
+        levels: The doses behind those levels; empty where the data came with actions.
+    """
+
+    n_actions: int
+    grid: dict[str, int] = field(default_factory=dict)
+    levels: dict[str, Levels] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, training: Cohort, bins: Bins | None = None) -> Self:
+        """`bins` gives each drug a number of levels, or the fixed edges between them."""
+        columns = training.columns
+        if columns.n_actions is not None and not bins:
+            return cls(columns.n_actions, dict(training.settings.get("action_grid") or {}))
+        bins = bins or {dose: n for dose, n in DEFAULT_BINS.items() if dose in columns.doses}
+        _check(bins, columns.doses)
+        levels = {dose: Levels.fit(training, dose, spec) for dose, spec in bins.items()}
+        grid = {dose: len(each.medians) for dose, each in levels.items()}
+        return cls(math.prod(grid.values()), grid, levels)
+
+    @classmethod
+    def from_dict(cls, content: Mapping[str, Any]) -> Self:
+        levels = {dose: Levels(**each) for dose, each in content["levels"].items()}
+        return cls(content["n_actions"], content["grid"], levels)
+
+    def encode(self, steps: pd.DataFrame) -> np.ndarray:
+        """The action of each step; -1 where it, or any of its doses, is unknown."""
+        if self.levels and set(self.levels) <= set(steps):
+            levels = np.array(
+                [
+                    _level(_per_whole_step(steps, dose, each.hours), each.edges)
+                    for dose, each in self.levels.items()
+                ]
+            )
+            actions = np.ravel_multi_index(tuple(levels.clip(min=0)), tuple(self.grid.values()))
+            return np.where((levels < 0).any(axis=0), -1, actions)
+        if "action" not in steps:
+            return np.full(len(steps), -1)
+        actions = steps["action"].fillna(-1).to_numpy(dtype=np.int64, copy=True)
+        if actions.max() >= self.n_actions:
+            raise InputError(
+                f"Column action holds {actions.max()}, but the actions here are 0 to "
+                f"{self.n_actions - 1}."
+            )
+        return actions
+
+    def meanings(self) -> pd.DataFrame:
+        """A row for each action: each drug's level and, where known, its doses."""
+        table = pd.DataFrame(index=range(self.n_actions))
+        places = (
+            np.indices(tuple(self.grid.values())).reshape(-1, self.n_actions) if self.grid else []
+        )
+        for dose, level in zip(self.grid, places, strict=True):
+            table[f"{dose}_level"] = level
+            if each := self.levels.get(dose):
+                ranges = ["none", *(f"{label} {each.unit}".strip() for label in each.labels[1:])]
+                table[dose] = np.array(each.medians, dtype=float)[level]
+                table[f"{dose}_range"] = np.array(ranges)[level]
+        return table
+
+
+def _per_whole_step(steps: pd.DataFrame, dose: str, hours: float | None) -> np.ndarray:
+    """A small total in a last step would give away that the record is about to end."""
+    doses = steps[dose].astype(float)
+    if hours is not None and "dose_hours" in steps:
+        doses = doses * (hours / steps["dose_hours"].where(steps["dose_hours"] > 0))
+    return doses.to_numpy(dtype=float, na_value=np.nan)
+
+
+def _level(doses: np.ndarray, edges: Sequence[float] | np.ndarray) -> np.ndarray:
+    return np.select([np.isnan(doses), doses <= 0], [-1, 0], np.searchsorted(edges, doses) + 1)
+
+
+def _check(bins: Bins, doses: list[str]) -> None:
+    if not bins:
+        raise InputError("The cohort has neither actions nor fluid or vasopressor doses.")
+    for dose, spec in bins.items():
+        if dose not in doses:
+            known = ", ".join(doses) or "none, as it came with actions"
+            raise InputError(f"bins names {dose!r}, but the cohort's doses are: {known}.")
+        if not (spec >= 2 if isinstance(spec, int) else (np.diff([0, *spec]) > 0).all()):
+            raise InputError(
+                f"bins.{dose} must be 2 or more levels, or rising positive edges, not {spec}."
+            )
+    count = math.prod(spec if isinstance(spec, int) else len(spec) + 2 for spec in bins.values())
+    if count > MAX_ACTIONS:
+        raise InputError(f"bins gives {count:,} actions, and the limit is {MAX_ACTIONS:,}.")

@@ -1,0 +1,156 @@
+"""A batch of variable-length trajectories, packed with no padding."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import torch
+from torch import Tensor
+
+UNKNOWN = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectories:
+    """B stays of N steps in all. Each stay's steps are consecutive rows, in order.
+
+    Attributes:
+        observations: (N, D) what was known at each decision, o_t; or any state vectors.
+        static: (B, S) what holds for a whole stay, c. S may be 0.
+        actions: (N,) the action taken after the observation, a_t; `UNKNOWN` where not recorded.
+        rewards: (N,) the reward that followed, r_t. For learners only.
+        lengths: (B,) steps in each stay, at least 1.
+        survived: (B,) 1.0 or 0.0. This is what evaluation estimates.
+        patients: (B,) codes that are equal for the stays of one patient.
+        n_actions: K.
+        propensities: (N,) the clinicians' probability of the logged action, b(a_t | s_t), if it
+            has been estimated.
+    """
+
+    observations: Tensor
+    static: Tensor
+    actions: Tensor
+    rewards: Tensor
+    lengths: Tensor
+    survived: Tensor
+    patients: Tensor
+    n_actions: int
+    propensities: Tensor | None = None
+
+    @classmethod
+    def of(
+        cls,
+        observations: Tensor,
+        actions: Tensor,
+        lengths: Tensor,
+        n_actions: int,
+        survived: Tensor | None = None,
+        static: Tensor | None = None,
+    ) -> Self:
+        """One stay for each patient, and a reward of +1 or -1 on its last step.
+
+        Without `survived`, all count as survivors, which will do for encoding and advice.
+        """
+        if not len(observations) == len(actions) == int(lengths.sum()) or (lengths < 1).any():
+            raise ValueError("lengths must be positive and sum to the rows of observations")
+        survived = observations.new_ones(len(lengths)) if survived is None else survived.float()
+        rewards = observations.new_zeros(len(actions))
+        rewards[lengths.cumsum(0) - 1] = (2 * survived - 1).to(rewards.dtype)
+        static = observations.new_zeros(len(lengths), 0) if static is None else static
+        patients = torch.arange(len(lengths), device=lengths.device)
+        return cls(observations, static, actions, rewards, lengths, survived, patients, n_actions)
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    @cached_property
+    def first(self) -> Tensor:
+        """(B,) the row of each stay's first step."""
+        return self.lengths.cumsum(0) - self.lengths
+
+    @cached_property
+    def last(self) -> Tensor:
+        """(B,) the row of each stay's last step."""
+        return self.first + self.lengths - 1
+
+    @cached_property
+    def stay(self) -> Tensor:
+        """(N,) the stay of each row, 0 to B-1."""
+        return torch.repeat_interleave(self.lengths, output_size=len(self.actions))
+
+    @cached_property
+    def step(self) -> Tensor:
+        """(N,) the place of each row in its stay, t."""
+        return torch.arange(len(self.actions), device=self.actions.device) - self.first[self.stay]
+
+    @cached_property
+    def is_last(self) -> Tensor:
+        """(N,) whether the row ends its stay."""
+        return self.step == self.lengths[self.stay] - 1
+
+    @cached_property
+    def previous_actions(self) -> Tensor:
+        """(N,) a_{t-1}; `UNKNOWN` on a first step."""
+        return self.actions.roll(1).masked_fill(self.step == 0, UNKNOWN)
+
+    @property
+    def states(self) -> Tensor:
+        """(N, D + S) each observation beside its stay's static features."""
+        return torch.cat([self.observations, self.static[self.stay]], dim=1)
+
+    def one_hot(self, actions: Tensor) -> Tensor:
+        """(..., K) indicators of `actions`; all zero for `UNKNOWN`."""
+        choices = torch.arange(self.n_actions, device=actions.device)
+        return (actions.unsqueeze(-1) == choices).to(self.observations.dtype)
+
+    def with_states(self, states: Tensor) -> Self:
+        """The same stays, seen only through (N, d) `states`."""
+        return replace(self, observations=states, static=states.new_zeros(len(self), 0))
+
+    def rows(self, stays: Tensor) -> Tensor:
+        """The rows of the stays with these indices, in that order."""
+        lengths = self.lengths[stays]
+        shift = (self.first[stays] - lengths.cumsum(0) + lengths).repeat_interleave(lengths)
+        return torch.arange(len(shift), device=shift.device) + shift
+
+    def select(self, stays: Tensor) -> Self:
+        """The stays with these indices, in that order."""
+        rows = self.rows(stays)
+        return self._map(lambda x: x.index_select(0, rows), lambda x: x.index_select(0, stays))
+
+    def decided(self) -> Self:
+        """Without the steps whose action is unknown, and the stays that have no other.
+
+        What happened in such a step counts as a consequence of the decision before it, which
+        also receives its reward.
+        """
+        known = self.actions != UNKNOWN
+        if known.all():
+            return self
+        lengths = torch.bincount(self.stay[known], minlength=len(self))
+        latest = known.cumsum(0) - 1
+        follows_one = latest >= (lengths.cumsum(0) - lengths)[self.stay]
+        kept = self._map(lambda x: x[known], lambda x: x[lengths > 0])
+        rewards = torch.zeros_like(kept.rewards)
+        rewards.index_add_(0, latest[follows_one], self.rewards[follows_one])
+        return replace(kept, rewards=rewards, lengths=lengths[lengths > 0])
+
+    def to(self, device: torch.device | str, non_blocking: bool = False) -> Self:
+        def move(x: Tensor) -> Tensor:
+            return x.to(device, non_blocking=non_blocking)
+
+        return self if self.actions.device == torch.device(device) else self._map(move, move)
+
+    def _map(self, by_row: Callable[[Tensor], Tensor], by_stay: Callable[[Tensor], Tensor]) -> Self:
+        return replace(
+            self,
+            observations=by_row(self.observations),
+            actions=by_row(self.actions),
+            rewards=by_row(self.rewards),
+            propensities=None if self.propensities is None else by_row(self.propensities),
+            static=by_stay(self.static),
+            lengths=by_stay(self.lengths),
+            survived=by_stay(self.survived),
+            patients=by_stay(self.patients),
+        )
