@@ -8,8 +8,8 @@ from typing import Self
 from lightning import LightningDataModule
 
 from sepsis_data.batches import Batches, Whole
-from sepsis_data.errors import InputError
 from sepsis_data.checkpoints import load_tensors, save_tensors
+from sepsis_data.errors import InputError
 from sepsis_data.split import PARTS
 from sepsis_data.trajectories import Trajectories
 

@@ -1,0 +1,45 @@
+"""What the benchmarks share: peers in environments of their own, timing, and the last line."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def peer_python(requirements):
+    """The interpreter of an environment that has these requirements, made on first use.
+
+    `requirements` names a file in this folder. PEER_PYTHON names a ready interpreter instead.
+    """
+    if ready := os.environ.get("PEER_PYTHON"):
+        return Path(ready)
+    requirements = ROOT / "benchmarks" / requirements
+    folder = ROOT / f".venv-{requirements.stem}"
+    python, stamp = folder / "bin" / "python", folder / "installed.txt"
+    if not stamp.exists() or stamp.read_text() != requirements.read_text():
+        print(f"Installing {requirements.name} into {folder.name}", file=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", requirements], check=True)
+        stamp.write_text(requirements.read_text())
+    return python
+
+
+def last_json_line(*command):
+    """Run a peer's script, and read the result that it ends with."""
+    output = subprocess.run(list(map(str, command)), check=True, stdout=subprocess.PIPE, text=True)
+    return json.loads(output.stdout.splitlines()[-1])
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def conclude(name, ratio, **details):
+    """`ratio` is the peer's time over ours, in the worst case of the first target."""
+    print(json.dumps({"name": name, "ratio": round(ratio, 2), **details}))
