@@ -1,0 +1,154 @@
+"""The columns without a role, as numeric features."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from sepsis_data.errors import InputError
+from sepsis_data.tables import cells
+from sepsis_data.tables.cells import FLAGS, fold
+from sepsis_data.tables.options import TableOptions
+from sepsis_data.tables.roles import find, require
+
+MOST_CATEGORIES = 100
+ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$|^(?i:index|level_0|row|row_?num(ber)?)$")
+DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d|.*[a-z]{3}\W+(\d\d?\W+)?(19|2[012])\d\d\b"
+MEASUREMENT = r"[<>=~\s]*[-+]?\.?\d"
+BAND = r"\d+ ?(-|\u2013|to) ?\d+|\d+\+"
+
+
+@dataclass
+class Features:
+    """Numeric features, and what became of the columns that gave none.
+
+    Attributes:
+        values: A column of floats for each feature. A category's is named `column=label`.
+        origins: The column that each feature came from.
+        left_out: Why a column is no feature.
+    """
+
+    values: dict[str, pd.Series] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def add(self, origin: str, values: Mapping[str, pd.Series]) -> None:
+        self.values |= values
+        self.origins |= dict.fromkeys(values, origin)
+
+    def leave_out(self, origin: str, reason: str) -> None:
+        self.values = {name: v for name, v in self.values.items() if self.origins[name] != origin}
+        self.left_out[origin] = reason
+
+    def of(self, names: Collection[str]) -> list[str]:
+        """The features that `names` mean, whether they name a feature or its column."""
+        wanted = set(map(fold, names))
+        return [name for name in self.values if {fold(name), fold(self.origins[name])} & wanted]
+
+
+def encode(frame: pd.DataFrame, stay: pd.Series, options: TableOptions, strict: bool) -> Features:
+    """Unless `strict`, a feature that the options list may be missing from the frame."""
+    features = Features()
+    categorical = find(frame.columns, options.categorical)
+    if options.features is None:
+        for name, column in frame.items():
+            kept = name in categorical or find(options.keep, [name])
+            if reason := _why_unusable(column, stay, bool(kept)):
+                features.leave_out(name, reason)
+            else:
+                features.add(name, _encoded(column, name in categorical))
+        return features
+    for name, wanted in _wanted_labels(frame.columns, options.features, strict).items():
+        column = frame[find(frame.columns, [name])[0]].rename(name)
+        if wanted:
+            features.add(name, _indicators(cells.labels(column), wanted))
+        elif strict:
+            features.add(name, _encoded(column, bool(find(categorical, [name]))))
+        else:  # a trained policy's features are settled, so text here is a mistake
+            features.add(name, {name: _finite(column)})
+    return features
+
+
+def _wanted_labels(names: Collection[str], listed: list[str], strict: bool) -> dict[str, list[str]]:
+    """The labels that `listed` asks of each column; none for a column as a whole."""
+    wanted: dict[str, list[str]] = {}
+    columns = set(map(fold, names))
+    for feature in listed:
+        cuts = [len(feature), *(n for n, letter in enumerate(feature) if letter == "=")]
+        cut = next((n for n in cuts if fold(feature[:n]) in columns), None)
+        if cut is not None:
+            wanted.setdefault(feature[:cut], []).extend(filter(None, [feature[cut + 1 :]]))
+        elif strict:
+            require(names, [feature], "features")
+    return wanted
+
+
+def _why_unusable(column: pd.Series, stay: pd.Series, kept: bool) -> str | None:
+    if ID_NAME.search(str(column.name)) and not kept:
+        return "its name is that of an id"
+    if column.dtype.kind in "mM":
+        return "it holds dates or times"
+    if not cells.is_text(column):
+        return None
+    labels = cells.labels(column)
+    distinct = pd.Series(labels.dropna().unique())
+    if distinct.str.match(DATE).mean() > 0.5:
+        return "it holds dates or times"
+    if kept or _are_measurements(labels):
+        return None
+    if len(distinct) > MOST_CATEGORIES:
+        return f"it holds free text, with {len(distinct):,} different values"
+    if len(distinct) > 4 and stay.groupby(labels).nunique().max() == 1:
+        return "no two stays share a value, so it identifies them"
+    return None
+
+
+def _are_measurements(labels: pd.Series) -> bool:
+    """Whether most cells start with a number, so that the others are slips and not labels."""
+    counts = labels.value_counts()
+    numeric = counts.index.str.match(MEASUREMENT) & ~counts.index.str.match(BAND)
+    return bool(counts[numeric].sum() * 2 >= counts.sum())
+
+
+def _encoded(column: pd.Series, categorical: bool) -> dict[str, pd.Series]:
+    if not categorical and not cells.is_text(column):
+        return {column.name: _finite(column)}
+    labels = cells.labels(column)
+    distinct = sorted(labels.dropna().unique())
+    if not categorical and (set(distinct) <= set(FLAGS) or _are_measurements(labels)):
+        return {column.name: _finite(column)}
+    if len(distinct) > MOST_CATEGORIES:
+        raise InputError(
+            f"Column '{column.name}' has {len(distinct):,} categories, and the limit is "
+            f"{MOST_CATEGORIES}. Merge the rare ones."
+        )
+    return _indicators(labels, distinct)
+
+
+def _indicators(labels: pd.Series, wanted: list[str]) -> dict[str, pd.Series]:
+    known = labels.notna()
+    return {
+        f"{labels.name}={label}": (labels == fold(label)).astype("float64").where(known)
+        for label in wanted
+    }
+
+
+def _finite(column: pd.Series) -> pd.Series:
+    values = cells.numbers(column, " Correct it, or list the column in `categorical` or `ignore`.")
+    infinite = np.isinf(values)
+    return values.mask(infinite) if infinite.any() else values
+
+
+def unchanging(features: Features, is_first: np.ndarray) -> list[str]:
+    """The features that each stay's first row settles. A state needs one that is not among them."""
+    first_rows = np.flatnonzero(is_first)[is_first.cumsum() - 1]
+    changing = set()
+    for name, column in features.values.items():
+        values = column.to_numpy()
+        repeats = ~np.isnan(values) & ~is_first
+        # A column that only first rows fill in is static too; an empty one is not.
+        if np.isnan(values).all() or (repeats & (values != values[first_rows])).any():
+            changing.add(features.origins[name])
+    return [name for name in features.values if changing and features.origins[name] not in changing]

@@ -1,0 +1,97 @@
+"""Features that tell a model what nobody knew yet: the outcome, the stay's end or the action."""
+
+import math
+import re
+
+import numpy as np
+import pandas as pd
+
+CHANCE = 1e-6  # A pattern counts only if luck would give it less often than this.
+FEW_STAYS = 10
+LATER = re.compile(
+    r"\b(died|dead(?! space)|death\w*|dod|deceased|expired?|morta\w*|surviv\w*|alive|outcome"
+    r"|disch|discharged?|disposition|los|length of stay|terminal|next|future|rewards?|rtg)\b"
+)
+FORECAST = re.compile(r"\b(pred\w*|risk|score|prob\w*|expected)\b")
+DOSE = re.compile(r"action|dose|fluid|vaso|pressor|nor(epi|ad)|input|\biv\b|treatment")
+EARLIER = re.compile(r"\b(prev\w*|prior|last|lag\w*|past)\b")
+
+
+class Future:
+    """What happened after each row, to hold features against.
+
+    Args:
+        is_first: Whether each row is its stay's first. Rows are sorted by stay and step.
+        died: Each stay's outcome.
+        treatments: Each row's action, or its doses.
+    """
+
+    def __init__(self, is_first: np.ndarray, died: np.ndarray, treatments: pd.DataFrame) -> None:
+        self.is_first, self.is_last = is_first, np.roll(is_first, -1)
+        self.died = died.astype(bool)
+        self.treatments = [
+            column.to_numpy(dtype=float, na_value=np.nan) for _, column in treatments.items()
+        ]
+        lengths = np.diff(np.flatnonzero(is_first), append=len(is_first))
+        self.lengths_vary = (lengths != np.median(lengths)).sum() >= FEW_STAYS
+
+    def leak(self, name: str, values: np.ndarray, is_static: bool) -> str | None:
+        """What the feature gives away, if anything."""
+        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])", " ", name).lower()
+        if LATER.search(words) and not FORECAST.search(words):
+            return "its name is that of something known only later"
+        if is_static and self._tells_outcome(values[self.is_first]):
+            return "it tells who died"
+        if not is_static and (self._marks_end(values) or self._counts_down(values)):
+            return "it tells when or how the stay ends"
+        if DOSE.search(words) and not EARLIER.search(words) and self._tells_treatment(values):
+            return "it tells the treatment that is being decided"
+        return None
+
+    def _tells_outcome(self, values: np.ndarray) -> bool:
+        """Whether its extremes, or its empty or filled cells, pick out the dead and no others."""
+        known, dead = ~np.isnan(values), self.died
+        alive_values = values[known & ~dead]
+        if not len(alive_values):
+            return self._picks_dead(known, share=0.5)
+        # A flag for another kind of death, such as in the ICU, picks out only some of them.
+        share = 0.5 if alive_values.min() == alive_values.max() else 1.0
+        groups = (~known, values > alive_values.max(), values < alive_values.min())
+        return any(self._picks_dead(group, share) for group in groups)
+
+    def _picks_dead(self, group: np.ndarray, share: float) -> bool:
+        size, deaths = int(group.sum()), int(self.died.sum())
+        if not self.died[group].all() or size < share * deaths:
+            return False
+        return _log_choose(deaths, size) - _log_choose(len(group), size) < math.log(CHANCE)
+
+    def _marks_end(self, values: np.ndarray) -> bool:
+        """Whether it has one value, or none, on every row but some of the stays' last."""
+        last, others = values[self.is_last], values[~self.is_last]
+        if not len(others):
+            return False
+        differs = (lambda v: ~np.isnan(v)) if np.isnan(others[0]) else (lambda v: v != others[0])
+        return not differs(others).any() and self.is_last.mean() ** differs(last).sum() < CHANCE
+
+    def _counts_down(self, values: np.ndarray) -> bool:
+        last = values[self.is_last]
+        if not self.lengths_vary or (last != last[0]).any():
+            return False
+        changes = np.diff(values)[~self.is_last[:-1]]
+        return bool((changes < 0).all() or (changes > 0).all())
+
+    def _tells_treatment(self, values: np.ndarray) -> bool:
+        """Whether a dose's being zero follows from the treatment, as for the dose behind it."""
+        for treatment in self.treatments:
+            known = ~np.isnan(values) & ~np.isnan(treatment)
+            given = pd.Series(values[known] > 0)
+            levels = treatment[known] if np.all(treatment[known] % 1 == 0) else treatment[known] > 0
+            groups = given.groupby(levels)
+            rarer = min(given.sum(), (~given).sum())
+            if rarer - groups.ngroups >= FEW_STAYS and groups.nunique().max() == 1:
+                return True
+        return False
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)

@@ -1,0 +1,65 @@
+"""The options that give a table's columns their roles."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
+
+from sepsis_data.options import SharedOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(SharedOptions):
+    """How a table is read. A role's column is by default the one named after it, in any case.
+
+    Args:
+        stay: The column of stay ids.
+        step: The column that numbers a stay's rows.
+        time: A column of timestamps or hours, in place of `step`. With `step_hours`, rows are
+            gathered into steps of that length; without, each row is a step.
+        patient: The column of patient ids, which keeps a patient's stays on one side of a split.
+        action: The column of actions, 0 to K-1, each taken after its row's features were seen.
+        died: The column that says whether the stay ended in death.
+        reward: A column of rewards to train on.
+        fluid: A column of fluid volumes, in place of `action`.
+        vasopressor: A column of vasopressor rates, in place of `action`.
+        variable: In a long table, the column that names what each row measures.
+        value: In a long table, the column of measured values.
+        features: The only features to use. By default every column without a role.
+        static: The features that belong to a stay and not to a step. By default those that
+            never change within a stay.
+        categorical: Features whose numbers are codes and not amounts.
+        ignore: Columns to leave out.
+        keep: Features to use although they look like ids or seem to tell the future.
+        n_actions: K. By default the largest action plus one.
+        alignment: `next-window` pairs each row's features with the next row's treatment, for
+            tables that hold both from the same hours; `same-window` keeps rows as they are.
+            By default only the tables of mimic_sepsis and the AI Clinician are shifted.
+        date_format: How timestamps are written, in strftime codes, where that is ambiguous.
+        sheet: The sheet of a workbook. By default its largest.
+    """
+
+    stay: str | None = None
+    step: str | None = None
+    time: str | None = None
+    patient: str | None = None
+    action: str | None = None
+    died: str | None = None
+    reward: str | None = None
+    fluid: str | None = None
+    vasopressor: str | None = None
+    variable: str | None = None
+    value: str | None = None
+    features: list[str] | None = None
+    static: list[str] | None = None
+    categorical: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    keep: list[str] = field(default_factory=list)
+    n_actions: int | None = None
+    alignment: Literal["next-window", "same-window"] | None = None
+    date_format: str | None = None
+    sheet: str | None = None
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        """The options in a cohort's `settings`, which read new rows as its table was read."""
+        return cls(**{f.name: settings[f.name] for f in fields(cls) if f.name in settings})

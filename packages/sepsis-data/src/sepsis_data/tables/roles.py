@@ -1,0 +1,159 @@
+"""Which column plays which role, and the checked values of each role."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+
+from sepsis_data.errors import InputError
+from sepsis_data.tables import cells
+from sepsis_data.tables.cells import fold
+from sepsis_data.tables.options import TableOptions
+
+DOSES = ("fluid", "vasopressor")
+TREATMENTS = ("action", *DOSES)
+MOST_ACTIONS = 10_000
+USUAL_NAMES = {
+    "stay": ["stay", "stay_id", "icustay_id", "icustayid", "patientunitstayid", "admissionid"],
+    "patient": ["patient", "patient_id", "patientid", "subject_id", "uniquepid", "mrn"],
+    "time": ["time", "hours", "charttime", "timestamp", "datetime", "date"],
+}
+SUMMARIES = ["total", "totals", "grand total", "sum", "mean", "average"]
+DEATH_WORDS = {"died": "1", "dead": "1", "deceased": "1", "expired": "1"}
+DEATH_WORDS |= {"alive": "0", "survived": "0"}
+
+
+def id_names(options: TableOptions) -> list[str]:
+    """Every name that a column of ids may have."""
+    chosen = [name for name in (options.stay, options.patient) if name]
+    return [*chosen, *USUAL_NAMES["stay"], *USUAL_NAMES["patient"]]
+
+
+def find(names: Iterable[str], wanted: Iterable[str]) -> list[str]:
+    """Those of `wanted` that are among `names` in any letter case, as `names` spells them."""
+    spelling = {fold(name): name for name in names}
+    return [spelling[fold(name)] for name in wanted if fold(name) in spelling]
+
+
+def require(names: Collection[str], wanted: Iterable[str], option: str) -> list[str]:
+    """As `find`, but a name that is not there is the user's mistake."""
+    for name in wanted:
+        if not find(names, [name]):
+            raise InputError(f"There is no column '{name}' for `{option}`. {listing(names)}")
+    return find(names, wanted)
+
+
+def listing(names: Collection[str], most: int = 30) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"The columns are: {', '.join(list(names)[:most])}{more}."
+
+
+def assign(
+    names: Collection[str], options: TableOptions, roles: Iterable[str], *, strict: bool = True
+) -> dict[str, str]:
+    """The column of each role that has one. Unless `strict`, a chosen one may be missing."""
+    chosen = [value for role, value in vars(options).items() if isinstance(value, str)]
+    taken = find(names, [*options.ignore, *options.keep, *chosen])
+    free = [name for name in names if name not in taken]
+    found = {}
+    for role in roles:
+        if name := getattr(options, role):
+            matches = require(names, [name], role) if strict else find(names, [name])
+        else:
+            matches = find(free, USUAL_NAMES.get(role, [role]))
+        if matches:
+            found[role] = matches[0]
+    return found
+
+
+def assign_keys(names: Collection[str], options: TableOptions) -> dict[str, str]:
+    """The columns that place a row: `stay`, and `step` or `time`."""
+    found = assign(names, options, ("stay", "step", "time"))
+    if "stay" not in found:
+        raise _missing("stay", "of stay ids", names)
+    if "step" not in found and "time" not in found:
+        raise _missing("step", "that orders a stay's rows (`time` takes timestamps)", names)
+    if "step" in found and "time" in found:
+        del found["step" if options.time and not options.step else "time"]
+    return found
+
+
+def assign_rest(names: Collection[str], options: TableOptions, for_advice: bool) -> dict[str, str]:
+    """The columns of the patient, the outcome and the treatment."""
+    roles = ("patient", "died", "reward", *TREATMENTS)
+    found = assign(names, options, roles, strict=not for_advice)
+    chose_doses = options.fluid or options.vasopressor
+    if chose_doses and options.action:
+        raise InputError("Set `action` or dose columns, not both.")
+    unused = ["action"] if chose_doses else DOSES if "action" in found or options.action else []
+    found = {role: name for role, name in found.items() if role not in unused}
+    if not for_advice and "died" not in found:
+        raise _missing("died", "that says who died", names)
+    if not for_advice and not found.keys() & set(TREATMENTS):
+        raise _missing("action", "of actions (`fluid` and `vasopressor` take doses)", names)
+    return found
+
+
+def _missing(role: str, what: str, names: Collection[str]) -> InputError:
+    return InputError(
+        f"There is no column '{role}'. Set `{role}` to the column {what}. {listing(names)}"
+    )
+
+
+def complete(column: pd.Series) -> pd.Series:
+    if column.hasnans:
+        raise InputError(
+            f"Column '{column.name}' is empty in data row {column.isna().argmax() + 1}. "
+            "Fill it in, or remove the row if it holds units, totals or notes."
+        )
+    return column
+
+
+def stay_ids(column: pd.Series) -> pd.Series:
+    ids = complete(column)
+    if not cells.is_text(ids):
+        return ids.astype("int64")
+    if summaries := find(ids.unique(), SUMMARIES):
+        raise InputError(f"Column '{column.name}' has a '{summaries[0]}' row. Remove it.")
+    return ids
+
+
+def deaths(column: pd.Series) -> pd.Series:
+    if cells.is_text(column):
+        column = cells.labels(column).replace(DEATH_WORDS)
+    died = cells.numbers(column, " Write 1 for a death and 0 otherwise.")
+    return _refuse(died, died.notna() & ~died.isin([0, 1]), "it must be 0 or 1")
+
+
+def actions(column: pd.Series, n_actions: int | None) -> pd.Series:
+    codes = cells.whole_numbers(column)
+    limit = n_actions or MOST_ACTIONS
+    return _refuse(codes, (codes < 0) | (codes >= limit), f"actions run from 0 to {limit - 1}")
+
+
+def doses(column: pd.Series) -> pd.Series:
+    given = cells.numbers(column)
+    return _refuse(given, (given < 0) | np.isinf(given), "a dose must be finite and not negative")
+
+
+def rewards(column: pd.Series) -> pd.Series:
+    given = cells.numbers(column).fillna(0.0)
+    return _refuse(given, np.isinf(given), "a reward must be finite")
+
+
+def _refuse(values: pd.Series, is_wrong: pd.Series, rule: str) -> pd.Series:
+    if is_wrong.any():
+        raise InputError(f"Column '{values.name}' holds {values[is_wrong].iloc[0]:g}, but {rule}.")
+    return values
+
+
+def per_stay(column: pd.Series, stay: pd.Series) -> pd.Series:
+    """The one value that each stay has in `column`, by stay; any of its rows may give it."""
+    grouped = column.groupby(stay)
+    counts = grouped.nunique()
+    if counts.max() > 1:
+        raise InputError(
+            f"Column '{column.name}' changes within stay {counts.idxmax()}. "
+            "It must be the same on each row of a stay."
+        )
+    return grouped.first()
