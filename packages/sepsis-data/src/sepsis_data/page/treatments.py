@@ -1,0 +1,88 @@
+"""What the clinicians gave: the spread of each dose, or how often each action was taken."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from sepsis_data.cohort import Cohort
+from sepsis_data.page.wording import FEWEST, WITHHELD, floats, number, quartiles
+
+MOST_BARS = 40
+MOST_TICKS = 9
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Bars of equal width. `ticks` labels places on the axis, counted in bars from its left end."""
+
+    shares: list[float]
+    ticks: dict[float, str]
+
+
+@dataclass(frozen=True)
+class Dose:
+    """`stays` and `steps` are the shares that got any; `unknown` is a share of steps."""
+
+    name: str
+    stays: float
+    steps: float
+    unknown: float
+    quartiles: str
+    histogram: Histogram | None
+
+    @classmethod
+    def of(cls, cohort: Cohort, name: str) -> Self:
+        doses = floats(cohort.steps[name])
+        given = doses > 0
+        treated = np.logical_or.reduceat(given, cohort.lengths.cumsum() - cohort.lengths)
+        shares = treated.mean(), given.mean(), np.isnan(doses).mean()
+        if treated.sum() < FEWEST:
+            return cls(name, *shares, WITHHELD, None)
+        return cls(name, *shares, quartiles(doses[given]), _logarithmic(doses[given]))
+
+
+def _logarithmic(doses: np.ndarray, bars_per_decade: int = 5) -> Histogram:
+    """The axis spans whole decades, and its outer bars take in the most extreme 1% each."""
+    exponents = np.log10(doses)
+    low, high = np.quantile(exponents, [0.01, 0.99])
+    low, high = max(math.floor(low), math.floor(high) - 5), math.floor(high) + 1
+    counts, _ = np.histogram(exponents.clip(low, high), (high - low) * bars_per_decade, (low, high))
+    ticks = {float(n * bars_per_decade): number(10.0 ** (low + n)) for n in range(high - low + 1)}
+    return Histogram((counts / len(doses)).tolist(), ticks)
+
+
+@dataclass(frozen=True)
+class Actions:
+    """How often each action was taken.
+
+    Attributes:
+        taken: How many different actions occur.
+        unknown: The share of steps without an action.
+        histogram: A bar for each action, or for each `per_bar` neighbouring ones.
+        drugs: The two drugs whose levels make an action, if there are just two.
+        grid: The share of steps at each level of the first drug (rows) and of the second.
+    """
+
+    taken: int
+    unknown: float
+    histogram: Histogram
+    per_bar: int
+    drugs: list[str]
+    grid: list[list[float]]
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> Self:
+        actions = cohort.steps["action"].dropna().to_numpy(dtype=int)
+        counts = np.bincount(actions, minlength=cohort.columns.n_actions or 1)
+        shares = counts / max(len(actions), 1)
+        per_bar = math.ceil(len(shares) / MOST_BARS)
+        bars = np.add.reduceat(shares, range(0, len(shares), per_bar))
+        labelled = range(0, len(bars), math.ceil(len(bars) / MOST_TICKS))
+        histogram = Histogram(bars.tolist(), {n + 0.5: str(n * per_bar) for n in labelled})
+        levels = cohort.settings.get("action_grid") or {}
+        levels = levels if len(levels) == 2 else {}
+        grid = shares.reshape(*levels.values()).tolist() if levels else []
+        unknown = 1 - len(actions) / len(cohort.steps)
+        return cls(int(np.count_nonzero(counts)), unknown, histogram, per_bar, list(levels), grid)

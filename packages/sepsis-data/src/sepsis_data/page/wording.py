@@ -1,0 +1,47 @@
+"""Names and numbers as a clinician reads them."""
+
+from importlib.resources import files
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from sepsis_data.cohort import Cohort
+
+FEWEST = 11  # Statistics of fewer stays would come close to a patient's own row.
+WITHHELD = "\u2013"
+
+_NAMES = yaml.safe_load((files("sepsis_data.page") / "names.yaml").read_bytes())
+SOURCES: dict[str, str] = _NAMES["sources"]
+
+
+def label(cohort: Cohort, name: str) -> str:
+    """A column's name in words. A user's own names could mean anything, so they are kept."""
+    if cohort.source == "table":
+        return name
+    if name in _NAMES["columns"]:
+        return _NAMES["columns"][name]
+    condition = name.removeprefix("elixhauser_")
+    return name if condition == name else condition.replace("_", " ").capitalize()
+
+
+def number(value: float) -> str:
+    """Three significant digits, and no exponent."""
+    if abs(value) >= 100:
+        return f"{value:,.0f}"
+    return np.format_float_positional(round(value, 6) + 0.0, 3, fractional=False, trim="-")
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return f"{share:.0%}" if share in (0, 1) else f"{min(share, 0.999):.1%}"
+
+
+def quartiles(values: np.ndarray) -> str:
+    low, median, high = map(number, np.quantile(values, [0.25, 0.5, 0.75]))
+    return f"{median} [{low}, {high}]"
+
+
+def floats(column: pd.Series) -> np.ndarray:
+    return column.to_numpy(dtype=float, na_value=np.nan)

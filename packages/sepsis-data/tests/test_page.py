@@ -1,0 +1,137 @@
+import re
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sepsis_data.cohort import Cohort, Columns
+from sepsis_data.page import cohort_page
+from sepsis_data.page.wording import number, percent
+
+
+class Parsed(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.tags, self.rows, self.in_cell = set(), [], False
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        if tag == "tr":
+            self.rows.append([])
+        if tag in ("th", "td"):
+            self.rows[-1].append("")
+            self.in_cell = True
+
+    def handle_endtag(self, tag):
+        self.in_cell &= tag not in ("th", "td")
+
+    def handle_data(self, data):
+        if self.in_cell:
+            self.rows[-1][-1] += data.strip("\n")
+
+
+@pytest.fixture
+def cohort():
+    """33 stays of two steps. The last 11 died, and the last 22 got fluid at their first step."""
+    n = np.arange(33)
+    stays = pd.DataFrame(
+        {
+            "stay": 987_000 + n,
+            "patient": 654_000 + n // 3,
+            "died": (n >= 22) * 1,
+            "age": 40.0 + n,
+            "gender": (n % 3 == 0) * 1.0,
+            "end": np.where(n >= 22, "death", "window"),
+        }
+    )
+    steps = pd.DataFrame({"stay": stays["stay"].repeat(2).to_numpy(), "step": [0, 1] * 33})
+    steps["lactate"] = np.column_stack([np.full(33, np.nan), np.where(n < 11, np.nan, 2)]).ravel()
+    steps["fluid"] = np.column_stack([np.where(n < 11, 0, 500.0), np.zeros(33)]).ravel()
+    columns = Columns(["age", "gender"], ["lactate"], ["fluid"], units={"age": "years"})
+    excluded = pd.DataFrame({"stay": [321_000, 321_001], "reason": "a child", "onset_hours": 0.0})
+    quality = [{"concept": "lactate", "kept": 1900, "out_of_range": 100, "unknown_unit": 0}]
+    return Cohort(stays, steps, columns, "mimic-iv", {}, ["a child", "unused"], excluded, quality)
+
+
+def with_actions(cohort, actions, n_actions, **settings):
+    steps = cohort.steps.assign(action=pd.array(actions, dtype="Int64"))
+    columns = replace(cohort.columns, doses=[], n_actions=n_actions)
+    return replace(cohort, steps=steps, columns=columns, settings=settings)
+
+
+def test_figures_match_a_hand_count(cohort):
+    rows = Parsed(cohort_page(cohort)).rows
+    assert ["Age years", "56 [48, 64]", "50.5 [45.2, 55.8]", "67 [64.5, 69.5]"] in rows
+    assert ["Female", "11 (33.3%)", "8 (36.4%)", "3 (27.3%)"] in rows
+    assert ["Record stops at death", "11 (33.3%)", "0 (0%)", "11 (100%)"] in rows
+    assert ["Fluid ", "66.7%", "33.3%", "0%", "500 [500, 500]"] in rows
+    assert ["Lactate", "66.7%", "33.3%"] in rows
+    assert ["Lactate", "1,900", "100 (5.0%)", "0"] in rows
+
+
+def test_the_flow_adds_up(cohort):
+    text = " ".join(re.sub("<[^>]*>", " ", cohort_page(cohort)).split())
+    assert "35 stays in the source \u22122 a child 33 remain 0 unused 33 remain 33 stays in" in text
+    assert "33 stays of 11 patients" in text
+
+
+def test_the_page_holds_no_id_and_fetches_nothing(cohort):
+    page = cohort_page(cohort)
+    assert not re.search(r"(987|654|321),?0\d\d", page)
+    assert not re.search(r"https?:|src=|url\(|<script", page)
+
+
+def test_few_patients_are_not_described(cohort):
+    one_death = cohort.select(np.arange(33) < 23)
+    assert ["Age years", "51 [45.5, 56.5]"] in Parsed(cohort_page(one_death)).rows
+    rows = Parsed(cohort_page(cohort.select(np.arange(33) == 30))).rows
+    assert ["Age years", "\u2013"] in rows
+    assert ["Fluid ", "100%", "50.0%", "0%", "\u2013"] in rows
+
+
+def test_users_text_stays_text(cohort):
+    name = "<script>alert(1)</script>"
+    hostile = replace(
+        cohort,
+        stays=cohort.stays.assign(**{name: 1.0, "ward": name}),
+        columns=Columns([name], groups=["ward"], units={name: name}),
+        source=name,
+        settings={"stay": name, "left_out": {name: name}},
+        rules=[name],
+    )
+    page = Parsed(cohort_page(hostile))
+    assert "script" not in page.tags
+    assert [f"ward: {name}", "33 (100%)", "22 (100%)", "11 (100%)"] in page.rows
+
+
+def test_actions_on_a_grid_have_the_first_drug_down(cohort):
+    actions = [0] * 45 + [5] * 12 + [2] * 3 + [None] * 6
+    grid = {"fluid": 2, "vasopressor": 3}
+    page = cohort_page(with_actions(cohort, actions, 6, action_grid=grid))
+    assert ["none", "75.0%", "0%", "5.0%"] in Parsed(page).rows
+    assert ["1", "0%", "0%", "20.0%"] in Parsed(page).rows
+    assert "unknown at 9.1% of the steps" in page
+
+
+def test_many_actions_share_bars(cohort):
+    page = cohort_page(with_actions(cohort, [0, 999] * 33, 1000))
+    assert page.count("<rect") == 40
+    assert page.count("<title>50.0%</title>") == 2
+
+
+def test_a_cohort_for_advice_has_a_page(cohort):
+    bare = replace(cohort, stays=cohort.stays.drop(columns="died"), columns=Columns())
+    assert "records no treatment" in cohort_page(bare)
+
+
+def test_rounding_never_hides_that_something_happened():
+    assert [percent(p) for p in (0, 1e-5, 0.99999, 1)] == ["0%", "<0.1%", "99.9%", "100%"]
+    assert [number(v) for v in (-0.0, 0.000123, 7.384, 12345.6)] == [
+        "0",
+        "0.000123",
+        "7.38",
+        "12,346",
+    ]
