@@ -1,0 +1,65 @@
+"""Which database a folder holds, and where its tables are."""
+
+from pathlib import Path
+
+from sepsis_data.databases.mapping import SOURCES, Mapping, load_mapping
+from sepsis_data.errors import InputError
+
+# Where a table is there in several forms, the fastest to read is taken.
+EXTENSIONS = (".parquet", ".csv", ".csv.gz")
+MIN_TABLES = 2
+
+
+def recognise(folder: str | Path) -> str | None:
+    """The database that most of the folder's tables belong to, or None."""
+    found = {name: len(_find_tables(Path(folder), load_mapping(name))) for name in SOURCES}
+    best = max(found, key=found.__getitem__)
+    return best if found[best] >= MIN_TABLES else None
+
+
+def source_files(folder: str | Path) -> list[Path]:
+    """The files that `build_cohort` reads."""
+    return sorted(locate_tables(Path(folder), mapping_of(Path(folder))).values())
+
+
+def mapping_of(folder: Path) -> Mapping:
+    if (name := recognise(folder)) is None:
+        titles = ", ".join(load_mapping(source).title for source in SOURCES)
+        raise InputError(
+            f"{folder} is not the folder of a known database ({titles}). "
+            "Give the folder that holds its tables, or MIMIC-IV's hosp and icu folders."
+        )
+    return load_mapping(name)
+
+
+def locate_tables(folder: Path, mapping: Mapping) -> dict[str, Path]:
+    """Each table's file, refusing a folder that lacks one which the cohort needs."""
+    paths = _find_tables(folder, mapping)
+    tables = mapping.tables.values()
+    if missing := [t.file for t in tables if t.name not in paths and not t.optional]:
+        raise InputError(
+            f"{folder} looks like {mapping.title}, but has no {', '.join(missing)} table "
+            f"({' or '.join(EXTENSIONS)})."
+        )
+    return paths
+
+
+def _find_tables(folder: Path, mapping: Mapping) -> dict[str, Path]:
+    top = _entries(folder)
+    entries = dict(top)
+    for name in mapping.subfolders:
+        if name in top:
+            entries |= _entries(top[name])
+    return {
+        table.name: entries[table.file + extension]
+        for table in mapping.tables.values()
+        for extension in reversed(EXTENSIONS)
+        if table.file + extension in entries
+    }
+
+
+def _entries(folder: Path) -> dict[str, Path]:
+    try:
+        return {p.name.lower(): p for p in sorted(folder.iterdir())} if folder.is_dir() else {}
+    except OSError as error:
+        raise InputError(f"{folder} cannot be read: {error.strerror}.") from error

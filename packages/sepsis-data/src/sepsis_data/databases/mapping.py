@@ -1,0 +1,126 @@
+"""What to read from a database: its tables, and the items that stand for each concept."""
+
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sepsis_data.options import Outcome
+
+HERE = Path(__file__).parent
+SOURCES = ("mimic-iv", "mimic-iii")
+
+
+@dataclass(frozen=True)
+class Concept:
+    """A clinical quantity. concepts.yaml describes the fields."""
+
+    unit: str | None = None
+    range: tuple[float, float] = (-1e9, 1e9)
+    units: dict[str, float] = field(default_factory=dict)
+    per_patient: dict[str, float] = field(default_factory=dict)
+    misread: dict[str, float] = field(default_factory=dict)
+    hold: float | None = None
+    vital: bool = False
+    dose: bool = False
+
+
+@dataclass(frozen=True)
+class Item:
+    """One way that a table records a concept. sources/mimic.yaml describes the fields."""
+
+    table: str
+    concept: str
+    id: int | str | None = None
+    pattern: str | None = None
+    factor: float = 1
+    offset: float = 0
+    values: dict[str, float] = field(default_factory=dict)
+    otherwise: float | str | None = None
+    saline: float = 1
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file of a database. Those without a `link` describe the stays.
+
+    Attributes:
+        name: Its name in the mapping and in the source's queries.
+        file: Its file's name in lower case, without the extension.
+        columns: What its query reads. One that ends in "?" is null where the file lacks it.
+        link: The column that ties a row to a "stay", "admission" or "patient", under that word.
+        key: The columns that name a row's item; the first that matches counts.
+        wide: Each item is a column, and not a row's key.
+        optional: The cohort can do without it.
+    """
+
+    name: str
+    file: str
+    columns: list[str]
+    link: dict[str, str] = field(default_factory=dict)
+    key: list[str] = field(default_factory=list)
+    wide: bool = False
+    optional: bool = False
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """Everything that is particular to a database, but for its queries.
+
+    Attributes:
+        name: The name of its .yaml and .sql files.
+        title: Its name in messages.
+        outcomes: The deaths that it records, the default first.
+        extends: Other files in sources/, whose items and queries it shares.
+        subfolders: Where its files may lie, besides the top folder.
+        infection: The query in sql/infection.sql that finds suspected infections.
+        rate_hold_hours: How long a charted rate lasts at most, where rows have no end.
+        unlabelled_gases_are_arterial: Whether to use a blood gas that names no origin.
+        signs_of_charting: For each dose that some hospitals never record, the concepts which
+            show that a hospital does.
+    """
+
+    name: str
+    title: str
+    outcomes: list[Outcome]
+    tables: dict[str, Table]
+    items: list[Item]
+    concepts: dict[str, Concept]
+    extends: str | None = None
+    subfolders: list[str] = field(default_factory=list)
+    encoding: str = "utf8"
+    infection: str = "antibiotic_and_culture"
+    rate_hold_hours: float = 0
+    unlabelled_gases_are_arterial: bool = False
+    signs_of_charting: dict[str, list[str]] = field(default_factory=dict)
+
+
+def read_data(name: str) -> dict[str, Any]:
+    """One of this package's YAML files."""
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+    return yaml.load((HERE / f"{name}.yaml").read_bytes(), loader)
+
+
+def parse_items(by_table: dict[str, dict[str, list[Any]]]) -> list[Item]:
+    return [
+        Item(table, concept, **(entry if isinstance(entry, dict) else {"id": entry}))
+        for table, by_concept in by_table.items()
+        for concept, entries in by_concept.items()
+        for entry in entries
+    ]
+
+
+@cache
+def load_mapping(name: str) -> Mapping:
+    """The built-in mapping of one of `SOURCES`."""
+    content = read_data(f"sources/{name}")
+    shared = read_data(f"sources/{content['extends']}")["items"] if "extends" in content else {}
+    content["items"] = parse_items(shared) + parse_items(content["items"])
+    content["tables"] = {
+        table: Table(table, **{"file": table, **layout})
+        for table, layout in content["tables"].items()
+    }
+    concepts = {concept: Concept(**rules) for concept, rules in read_data("concepts").items()}
+    return Mapping(name=name, concepts=concepts, **content)

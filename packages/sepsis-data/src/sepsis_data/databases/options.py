@@ -1,0 +1,84 @@
+"""How a cohort is drawn from a database."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from sepsis_data.errors import InputError
+from sepsis_data.options import Outcome, SharedOptions
+
+Window = Literal["default", "paper", "onset-to-discharge"]
+VasopressorFactors = Literal["modern", "legacy"]
+FluidFactors = Literal["volume", "saline"]
+
+CHOICES = {
+    "window": get_args(Window),
+    "vasopressor_factors": get_args(VasopressorFactors),
+    "fluid_factors": get_args(FluidFactors),
+    "outcome": (None, *get_args(Outcome)),
+}
+LIMITS = {
+    "step_hours": (0.25, 720),
+    "window_hours": (0.25, 87_600),
+    "min_age": (0, 120),
+    "min_stay_hours": (0, 87_600),
+    "max_stay_days": (0, 3650),
+    "min_steps": (1, 100_000),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatabaseOptions(SharedOptions):
+    """How a cohort is drawn from a database.
+
+    Args:
+        window: When decisions are made. "default": for 72 hours from when every Sepsis-3
+            criterion is known to be met. "paper": from 24 hours before onset to 48 after.
+            "onset-to-discharge": from onset to the end of the ICU stay. The last two select
+            their early steps on the future.
+        window_hours: End the window this long after the first decision ("default") or after
+            onset (the others).
+        vasopressor_factors: Norepinephrine equivalents as in mimic-code ("modern") or in the AI
+            Clinician ("legacy").
+        fluid_factors: Count fluid by its "volume", or as the equivalent volume of 0.9% "saline".
+        summaries: Add each vital sign's mean, minimum, maximum and SD over the past step.
+        min_age: Leave out younger patients, in years.
+        min_stay_hours: Leave out shorter ICU stays.
+        max_stay_days: Leave out longer ICU stays.
+        min_steps: Leave out stays with fewer decisions.
+        first_stay_only: Keep only the first ICU stay of each hospital admission.
+        exclude_extreme_volumes: Leave out stays with over 10 L of fluid or 12 L of urine in a step.
+        exclude_untreated: Leave out stays with no fluid or vasopressor on record in the window.
+        exclude_withdrawal: Leave out deaths in which a high vasopressor dose was stopped while
+            SOFA was still high.
+        exclude_early_death: Leave out patients who died during or just after their record.
+        mapping: A YAML file, or its content, that adds features or overrides items.
+        cache: The folder that keeps extracted events for the next build, or "off". The default
+            is $SEPSIS_CACHE, or else ~/.cache/sepsis.
+    """
+
+    window: Window = "default"
+    window_hours: float | None = None
+    vasopressor_factors: VasopressorFactors = "modern"
+    fluid_factors: FluidFactors = "volume"
+    summaries: bool = False
+    min_age: float = 18
+    min_stay_hours: float | None = None
+    max_stay_days: float | None = None
+    min_steps: int = 1
+    first_stay_only: bool = False
+    exclude_extreme_volumes: bool = False
+    exclude_untreated: bool = False
+    exclude_withdrawal: bool = False
+    exclude_early_death: bool = False
+    mapping: str | dict[str, Any] | None = None
+    cache: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                listed = ", ".join(filter(None, choices))
+                raise InputError(f"{name} is {value!r}, but must be one of: {listed}.")
+        for name, (low, high) in LIMITS.items():
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, int | float) and low <= value <= high):
+                raise InputError(f"{name} is {value!r}, but must be from {low} to {high}.")

@@ -1,0 +1,100 @@
+"""A user's YAML that adds features to a mapping or overrides its items."""
+
+import re
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sepsis_data.databases.mapping import Concept, Item, Mapping, parse_items
+from sepsis_data.databases.sieve import PATTERN_FLAGS
+from sepsis_data.errors import InputError
+
+DEFAULT_HOLD_HOURS = 24
+RESERVED = re.compile(
+    r"stay|step|time|hours|patient|died|end|action|reward|age|gender|readmission|sofa|sirs"
+    r"|shock_index|fluid_balance|onset_hours|dose_hours|septic_shock|pregnancy"
+    r"|(previous_|vasopressor|elixhauser).*|.*_(mean|min|max|sd)"
+)
+
+
+def read_overrides(setting: str | dict[str, Any] | None) -> dict[str, Any] | None:
+    if setting is None or isinstance(setting, dict):
+        return setting
+    try:
+        return yaml.safe_load(Path(setting).read_bytes())
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"The mapping {setting} cannot be read: {error}") from error
+
+
+def apply_overrides(mapping: Mapping, overrides: dict[str, Any] | None) -> Mapping:
+    """Change or add the given `concepts`, and replace the given lists of `items`."""
+    if overrides is None:
+        return mapping
+    _require_keys(overrides, {"concepts", "items"}, "the top level")
+    concepts = dict(mapping.concepts)
+    for name, rules in _require_keys(overrides.get("concepts", {}), None, "concepts").items():
+        concepts[name] = _concept(name, rules, concepts.get(name))
+    by_table = overrides.get("items", {})
+    _require_keys(by_table, {name for name, t in mapping.tables.items() if t.link}, "items")
+    for table, by_concept in by_table.items():
+        for concept, entries in _require_keys(by_concept, set(concepts), table).items():
+            _require(isinstance(entries, list), f"{table}: {concept} must be a list of items")
+            for entry in entries:
+                _check_item(entry, f"{table}: {concept}", mapping.tables[table].wide)
+    kept = [item for item in mapping.items if item.concept not in by_table.get(item.table, {})]
+    items = parse_items(by_table) + kept
+    for name in concepts.keys() - mapping.concepts.keys() - {item.concept for item in items}:
+        _require(False, f"the new concept {name} has no items")
+    return replace(mapping, concepts=concepts, items=items)
+
+
+def _concept(name: Any, rules: Any, known: Concept | None) -> Concept:
+    _require_keys(rules, {"unit", "range", "units", "hold", "vital"}, name)
+    if known is None:
+        is_free = re.fullmatch(r"[a-z][a-z0-9_]*", str(name)) and not RESERVED.fullmatch(name)
+        _require(is_free, f"{name} is taken, or is not a name in lower-case letters, digits and _")
+    else:
+        _require(known.hold or "hold" not in rules, f"{name} is no feature, so it has no hold")
+    concept = replace(known or Concept(hold=DEFAULT_HOLD_HOURS), **rules)
+    limits = concept.range
+    is_pair = isinstance(limits, list | tuple) and len(limits) == 2 and _numbers(*limits)
+    _require(is_pair and limits[0] <= limits[1], f"the range of {name} must be [low, high]")
+    if "hold" in rules:
+        _require(_numbers(rules["hold"]) and rules["hold"] > 0, f"the hold of {name} must be hours")
+    units = _require_keys(concept.units, None, f"the units of {name}")
+    _require(_numbers(*units.values()), f"the units of {name} must each have a factor")
+    return replace(concept, units={str(unit): factor for unit, factor in units.items()})
+
+
+def _check_item(entry: Any, place: str, is_column: bool) -> None:
+    entry = entry if isinstance(entry, dict) else {"id": entry}
+    _require_keys(entry, {f.name for f in fields(Item)} - {"table", "concept"}, place)
+    _require(("id" in entry) != ("pattern" in entry), f"{place} needs either an id or a pattern")
+    _require(isinstance(entry.get("id", ""), int | str), f"{place} has an id that is no label")
+    _require("id" in entry or not is_column, f"{place} must name a column")
+    numbers = [entry.get(key, 0) for key in ("factor", "offset", "saline")]
+    numbers += _require_keys(entry.get("values", {}), None, f"the values of {place}").values()
+    numbers += [entry["otherwise"]] if entry.get("otherwise", "number") != "number" else []
+    _require(_numbers(*numbers), f"{place} has text where a number belongs")
+    try:
+        re.compile(entry.get("pattern", ""), PATTERN_FLAGS)
+    except (re.error, TypeError) as error:
+        _require(False, f"{place} has a faulty pattern ({error})")
+
+
+def _numbers(*values: Any) -> bool:
+    return all(isinstance(value, int | float) and abs(value) <= 1e9 for value in values)
+
+
+def _require_keys(section: Any, allowed: set[str] | None, place: str) -> dict:
+    _require(isinstance(section, dict), f"{place} must hold `name: value` pairs")
+    if allowed is not None and (unknown := [key for key in section if key not in allowed]):
+        _require(False, f"{unknown[0]} is unknown in {place}; use {', '.join(sorted(allowed))}")
+    return section
+
+
+def _require(condition: Any, problem: str) -> None:
+    if not condition:
+        raise InputError(f"In the mapping, {problem}.")

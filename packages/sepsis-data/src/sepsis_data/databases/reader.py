@@ -1,0 +1,82 @@
+"""A table's file as a stream of batches of text, whatever its format."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import csv, parquet
+
+from sepsis_data.errors import InputError
+
+BLOCK_BYTES = 1 << 22
+PARQUET_ROWS = 1 << 16
+QUOTED_LINE_BREAKS = csv.ParseOptions(newlines_in_values=True)
+
+Advance = Callable[[int], None]
+
+
+def read_batches(
+    path: Path, columns: list[str], encoding: str, advance: Advance
+) -> Iterator[pa.RecordBatch]:
+    """Yield the columns under their lower-case names; one that ends in "?" may be absent.
+
+    `advance` is told how many more of the file's bytes have been read.
+    """
+    read = _parquet_batches if path.suffix.lower() == ".parquet" else _csv_batches
+    names = [column.removesuffix("?") for column in columns]
+    try:
+        for batch in read(path, columns, encoding, advance):
+            found = dict(zip(map(_plain, batch.schema.names), batch.columns, strict=True))
+            absent = pa.nulls(len(batch), pa.string())
+            yield pa.record_batch({name: found.get(name, absent) for name in names})
+    except (OSError, pa.ArrowException, UnicodeError) as error:
+        # Arrow quotes the offending row, which is a patient's.
+        cause = str(error).splitlines()[0].split(", got ")[0]
+        raise InputError(f"{path} is cut short or damaged ({cause}). Download it again.") from error
+
+
+def _csv_batches(
+    path: Path, columns: list[str], encoding: str, advance: Advance
+) -> Iterator[pa.RecordBatch]:
+    compression = "gzip" if path.suffix.lower() == ".gz" else None
+    with pa.input_stream(str(path), compression=compression) as stream:
+        first_line = stream.read(1 << 16).splitlines()[:1]
+    header = csv.read_csv(
+        pa.BufferReader(b"".join([*first_line, b"\n"])), csv.ReadOptions(encoding=encoding)
+    )
+    wanted = _spellings(path, header.column_names, columns)
+    as_text = csv.ConvertOptions(
+        include_columns=wanted,
+        column_types=dict.fromkeys(wanted, pa.string()),
+        strings_can_be_null=True,
+        null_values=[""],
+    )
+    blocks = csv.ReadOptions(block_size=BLOCK_BYTES, encoding=encoding)
+    with pa.OSFile(str(path)) as file:
+        stream, position = pa.input_stream(file, compression=compression), 0
+        for batch in csv.open_csv(stream, blocks, QUOTED_LINE_BREAKS, as_text):
+            yield batch
+            advance(-position + (position := file.tell()))
+
+
+def _parquet_batches(
+    path: Path, columns: list[str], encoding: str, advance: Advance
+) -> Iterator[pa.RecordBatch]:
+    with parquet.ParquetFile(path, pre_buffer=False) as file:
+        wanted = _spellings(path, file.schema_arrow.names, columns)
+        for batch in file.iter_batches(PARQUET_ROWS, columns=wanted):
+            yield batch.cast(pa.schema(dict.fromkeys(batch.schema.names, pa.string())))
+            advance(path.stat().st_size * len(batch) // file.metadata.num_rows)
+
+
+def _spellings(path: Path, header: list[str], columns: list[str]) -> list[str]:
+    """How the file spells the columns that it has."""
+    spelled = {_plain(name): name for name in header}
+    if missing := [c for c in columns if c not in spelled and not c.endswith("?")]:
+        raise InputError(f"{path} has no column {', '.join(missing)}.")
+    names = dict.fromkeys(column.removesuffix("?") for column in columns)
+    return [spelled[name] for name in names if name in spelled]
+
+
+def _plain(name: str) -> str:
+    return name.strip().lower()

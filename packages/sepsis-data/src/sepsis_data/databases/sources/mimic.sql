@@ -1,0 +1,67 @@
+-- A source turns its tables into the shapes that sql/extract.sql describes. `raw` holds a table's
+-- mapped rows as text, with each one's `link`, `item` and `concept`.
+
+-- name: macros
+CREATE MACRO is_systemic(drug, route, drug_type) AS
+    drug_type IS DISTINCT FROM 'BASE'
+    AND NOT regexp_matches(route, '(?i)^(OU|OS|OD|AU|AS|AD|TP)$|ear|eye')
+    AND NOT regexp_matches(drug, '(?i)cream|desensitization|ophth oint|gel');
+
+CREATE MACRO is_oral_or_injected(route) AS
+    regexp_matches(route, '(?i)^(IV|IM$|PO|NG|OG|ORAL|PB|SC$|[GJ] TUBE)');
+
+-- name: stays
+WITH timed AS (
+    SELECT
+        icu.*,
+        seconds(a.dischtime) AS left_hospital,
+        seconds(a.deathtime) AS died_at,
+        a.hospital_expire_flag::DOUBLE = 1 AS died_hospital,
+        -- Outside the hospital only the day of death is known.
+        coalesce(last.death, icu.day_of_death) AS ever_died_at
+    FROM icu
+    LEFT JOIN admissions AS a ON a.hadm_id::BIGINT = icu.admission
+    LEFT JOIN (
+        SELECT subject_id::BIGINT AS patient, min(seconds(deathtime)) AS death
+        FROM admissions GROUP BY ALL
+    ) AS last USING (patient)
+)
+SELECT
+    stay, patient, admission, origin, age,
+    CASE gender WHEN 'M' THEN 0 WHEN 'F' THEN 1 END AS gender,
+    (row_number() OVER (PARTITION BY patient ORDER BY origin, stay) > 1)::INT AS readmission,
+    row_number() OVER (PARTITION BY admission ORDER BY origin, stay) = 1 AS first_of_admission,
+    CASE WHEN left_icu IS NOT NULL THEN least(left_icu, died_at) END - origin AS discharge,
+    left_hospital - origin AS hospital_discharge,
+    died_hospital AND least(died_at, left_hospital) <= left_icu AS died_icu,
+    died_hospital,
+    CASE WHEN followed_up THEN coalesce(ever_died_at <= left_icu + hours(48), died_icu) END
+        AS died_48h,
+    CASE WHEN followed_up THEN coalesce(ever_died_at <= origin + hours(90 * 24), died_48h) END
+        AS died_90d
+FROM timed;
+
+-- name: inputevents
+SELECT
+    link, item, seconds(starttime) AS time,
+    if(concept = 'antibiotic', NULL, seconds(endtime)) AS until,
+    CASE WHEN concept = 'antibiotic' THEN 1 WHEN is_rate THEN rate::DOUBLE ELSE amount::DOUBLE END
+        AS value,
+    if(is_rate, coalesce(rateuom, 'none'), amountuom) AS unit,
+    patientweight::DOUBLE AS weight
+FROM raw
+-- A rewritten or cancelled row was never given. A vasopressor without a rate is a single push.
+WHERE statusdescription IS DISTINCT FROM 'Rewritten'
+    AND coalesce(cancelreason::DOUBLE, 0) = 0
+    AND if(is_rate, rate, amount) IS NOT NULL;
+
+-- name: outputevents
+SELECT link, item, seconds(charttime) AS time, value::DOUBLE AS value, valueuom AS unit
+FROM raw
+WHERE coalesce(iserror::DOUBLE, 0) = 0;
+
+-- name: microbiologyevents
+SELECT DISTINCT
+    link, item, seconds(coalesce(charttime, chartdate)) AS time, 1 AS value,
+    if(charttime IS NULL, end_of_day(chartdate), NULL) AS until, until AS known
+FROM raw;

@@ -1,0 +1,21 @@
+-- name: macros
+-- Times are whole seconds, so that a moment falls on exactly one side of any edge.
+CREATE MACRO hours(n) AS (n * 3600)::BIGINT;
+CREATE MACRO seconds(stamp) AS epoch_ms(stamp::TIMESTAMP) // 1000;
+CREATE MACRO end_of_day(stamp) AS seconds(stamp::TIMESTAMP::DATE) + 86399;
+CREATE MACRO floor_div(a, b) AS floor(a / b)::BIGINT;
+CREATE MACRO ceil_div(a, b) AS ceil(a / b)::BIGINT;
+CREATE MACRO next_clock_hour(time, origin) AS ceil_div(time + origin, 3600) * 3600 - origin;
+
+-- How long before and after the ICU stay an event can still matter.
+CREATE MACRO look_back() AS hours(120);
+CREATE MACRO look_ahead() AS hours(48);
+
+-- A number in a free-text field, such as "1,000" or "40%"; null if there is none.
+CREATE MACRO number(text) AS
+    try_cast(regexp_replace(text, ',(\d{3})\b|%', '\1', 'g') AS DOUBLE);
+
+-- Sums in fixed point do not depend on the order of the rows.
+CREATE MACRO fixed(x) AS x::DECIMAL(18, 6);
+CREATE MACRO exact_sum(x) AS sum(fixed(x))::DOUBLE;
+CREATE MACRO exact_mean(x) AS exact_sum(x) / count(x);

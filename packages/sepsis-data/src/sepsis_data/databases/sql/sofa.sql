@@ -1,0 +1,128 @@
+-- SOFA as mimic-code has it: each organ's worst in the past 24 hours, and 0 if nothing is known.
+
+-- name: findings
+-- Points for an organ, which stand from `time` (for the clinician, from `known`) to `expires`.
+CREATE TABLE findings AS
+WITH respiration AS (
+    SELECT o.stay, o.time, o.known, 'respiration' AS organ,
+        CASE
+            WHEN o.value < 200 AND b.ventilator = 1 AND b.time > o.time - hours(14)
+                THEN if(o.value < 100, 4, 3)
+            ELSE (o.value < 300)::INT + (o.value < 400)::INT
+        END AS points
+    FROM oxygenation AS o
+    ASOF LEFT JOIN (FROM breathing WHERE ventilator IS NOT NULL) AS b
+        ON b.stay = o.stay AND b.time <= o.time
+), laboratory AS (
+    SELECT stay, time, known,
+        CASE concept WHEN 'platelets' THEN 'coagulation' WHEN 'creatinine' THEN 'renal'
+            ELSE 'liver' END AS organ,
+        CASE concept
+            WHEN 'platelets' THEN CASE WHEN value < 20 THEN 4 WHEN value < 50 THEN 3
+                WHEN value < 100 THEN 2 WHEN value < 150 THEN 1 END
+            WHEN 'creatinine' THEN CASE WHEN value >= 5 THEN 4 WHEN value >= 3.5 THEN 3
+                WHEN value >= 2 THEN 2 WHEN value >= 1.2 THEN 1 END
+            ELSE CASE WHEN value >= 12 THEN 4 WHEN value >= 6 THEN 3
+                WHEN value >= 2 THEN 2 WHEN value >= 1.2 THEN 1 END
+        END AS points
+    FROM events(['platelets', 'creatinine', 'bilirubin_total'])
+    WHERE this_admission
+), pressure AS (
+    SELECT stay, time, max(known) AS known, 'cardiovascular' AS organ, 1 AS points
+    FROM events(['map']) GROUP BY stay, time HAVING exact_mean(value) < 70
+), consciousness AS (
+    SELECT stay, time, known, 'cns' AS organ,
+        CASE WHEN for_sofa < 6 THEN 4 WHEN for_sofa < 10 THEN 3 WHEN for_sofa < 13 THEN 2
+            WHEN for_sofa < 15 THEN 1 END AS points
+    FROM (
+        SELECT stay, time, known, for_sofa FROM gcs
+        UNION ALL SELECT stay, time, known, value FROM events(['gcs_total'])
+    )
+), collections AS (
+    SELECT stay, time, exact_sum(value) AS volume,
+        time - lag(time, 1, first_pulse) OVER (PARTITION BY stay ORDER BY time) AS collected
+    FROM events(['urine']) JOIN monitored USING (stay)
+    GROUP BY stay, time, first_pulse
+), urine AS (
+    -- A day's urine counts only when 22 to 30 hours of collection are on record.
+    SELECT stay, time, time AS known, 'renal' AS organ,
+        CASE WHEN volume / span * hours(24) < 200 THEN 4
+            WHEN volume / span * hours(24) < 500 THEN 3 END AS points
+    FROM (
+        SELECT stay, time, (sum(fixed(volume)) OVER day)::DOUBLE AS volume,
+            sum(collected) OVER day AS span
+        FROM collections
+        WINDOW day AS (PARTITION BY stay ORDER BY time RANGE 23 * 3600 PRECEDING)
+    )
+    WHERE span BETWEEN hours(22) AND hours(30)
+), support AS (
+    -- Infusions are looked at on the hour. An unknown rate scores the drug's least.
+    SELECT stay, 'cardiovascular' AS organ,
+        next_clock_hour(infusions.time + 1, origin) AS time,
+        next_clock_hour(infusions.time + 1, origin) AS known,
+        next_clock_hour(until + 1, origin) + hours(23) AS expires,
+        CASE concept
+            WHEN 'dobutamine' THEN 2
+            WHEN 'dopamine' THEN CASE WHEN rate > 15 THEN 4 WHEN rate > 5 THEN 3 ELSE 2 END
+            ELSE if(rate > 0.1, 4, 3)
+        END AS points
+    FROM infusions JOIN stays USING (stay)
+    WHERE concept IN ('norepinephrine', 'epinephrine', 'dopamine', 'dobutamine')
+        AND next_clock_hour(infusions.time + 1, origin) <= until
+)
+SELECT stay, organ::organ AS organ, points::TINYINT AS points, time, known,
+    coalesce(expires, time + hours(24)) AS expires
+FROM (
+    FROM respiration UNION ALL BY NAME FROM laboratory UNION ALL BY NAME FROM pressure
+    UNION ALL BY NAME FROM consciousness UNION ALL BY NAME FROM urine
+    UNION ALL BY NAME FROM support
+)
+WHERE points > 0;
+
+-- name: monitored
+CREATE TYPE organ AS ENUM ('respiration', 'coagulation', 'liver', 'cardiovascular', 'cns', 'renal');
+
+-- SOFA is taken on each clock hour from a stay's first heart rate to its last.
+CREATE TABLE monitored AS
+SELECT stay, min(time) AS first_pulse, next_clock_hour(min(time), origin) AS start,
+    floor_div(max(time) + origin, 3600) - floor_div(min(time) + origin, 3600) + 1 AS n
+FROM events(['heart_rate']) JOIN stays USING (stay)
+GROUP BY stay, origin;
+
+-- name: scores
+-- SOFA at the moments start + k * step, for k below n, where it is above 0. `drawn` counts each
+-- result from when its specimen was taken, and `reported` from when it came back.
+CREATE MACRO sofa(grid, step) AS TABLE
+WITH spans AS (
+    SELECT DISTINCT stay, organ, points,
+        greatest(ceil_div(time - start, step), 0) AS first,
+        greatest(ceil_div(known - start, step), 0) AS first_known,
+        least(ceil_div(expires - start, step), n) AS stop
+    FROM findings JOIN query_table(grid) USING (stay)
+    WHERE first < stop
+), organs AS (
+    SELECT stay, k, max(points) AS drawn, max(if(k >= first_known, points, 0)) AS reported
+    FROM (SELECT stay, organ, points, first_known, unnest(range(first, stop)) AS k FROM spans)
+    GROUP BY stay, k, organ
+)
+SELECT stay, k, sum(drawn)::INT AS drawn, sum(reported)::INT AS reported FROM organs GROUP BY ALL;
+
+-- name: sepsis
+-- Sepsis-3: SOFA of 2 or more from 48 hours before a suspected infection to 24 hours after it.
+-- `recognised` is when the clinician had seen every criterion met.
+CREATE TABLE sepsis AS
+WITH failing AS (
+    SELECT stay, start + hours(k) AS time, reported >= 2 AS seen
+    FROM sofa('monitored', 3600) JOIN monitored USING (stay)
+    WHERE drawn >= 2
+), episodes AS (
+    SELECT s.stay, s.onset, s.known
+    FROM suspicions AS s
+    ASOF JOIN failing AS f ON f.stay = s.stay AND f.time >= s.onset - hours(48)
+    WHERE f.time <= s.onset + hours(24)
+)
+SELECT e.stay, min(onset) AS onset,
+    min(greatest(e.known, f.time)) FILTER (f.time IS NOT NULL) AS recognised
+FROM episodes AS e
+ASOF LEFT JOIN (FROM failing WHERE seen) AS f ON f.stay = e.stay AND f.time >= e.onset - hours(48)
+GROUP BY e.stay;

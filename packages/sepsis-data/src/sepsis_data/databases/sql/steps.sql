@@ -1,0 +1,157 @@
+-- Decisions, what was known at each, and what was given after it.
+
+-- name: grid
+CREATE MACRO step() AS getvariable('step');
+
+-- A stay's decisions are at start + k * step, for k below n, and its record ends at `stop`.
+CREATE TABLE grid AS
+WITH windows AS (
+    SELECT
+        stay, discharge, died_icu, comfort,
+        if(getvariable('lead') IS NULL, recognised, onset - getvariable('lead')) AS earliest,
+        next_clock_hour(greatest(earliest, monitored.start, 0), origin) AS first,
+        if(getvariable('lead') IS NULL, first, onset) + getvariable('span') AS closes,
+        least(discharge, comfort, closes) AS stop
+    FROM sepsis JOIN stays USING (stay) JOIN monitored USING (stay)
+    LEFT JOIN (
+        SELECT stay, min(time) AS comfort FROM events(['comfort_care']) GROUP BY stay
+    ) USING (stay)
+)
+SELECT
+    stay, first AS start, stop, ceil_div(stop - first, step()) AS n,
+    CASE stop
+        WHEN discharge THEN if(died_icu, 'death', 'discharge')
+        WHEN comfort THEN 'comfort care'
+        ELSE 'window'
+    END AS "end"
+FROM windows
+WHERE earliest IS NOT NULL AND first < stop;
+
+-- Values of one moment, such as the arterial line's and the cuff's, are averaged. `k` is the
+-- first decision that could use them.
+CREATE VIEW observations AS
+SELECT stay, feature, time, known, exact_mean(value) AS value,
+    greatest(ceil_div(known - start, step()), 0) AS k, start
+FROM measures JOIN features USING (concept) JOIN grid USING (stay)
+WHERE known <= start + (n - 1) * step() AND time >= start - greatest(hold, step())
+GROUP BY stay, feature, time, known, start;
+
+-- name: latest
+SELECT stay, feature, k, max(time) AS time,
+    -- Of two results for one specimen, the later is a correction.
+    arg_max(value, time * 4294967296 + known) AS value
+FROM observations GROUP BY stay, feature, k;
+
+-- name: summaries
+SELECT stay, feature, k, exact_mean(value) AS mean, min(value) AS min, max(value) AS max,
+    stddev_pop(value) AS sd
+FROM observations JOIN features USING (feature)
+WHERE vital AND known > start - step()
+GROUP BY stay, feature, k;
+
+-- name: flows
+-- The norepinephrine equivalent of all the drugs that run together; null if any is unknown.
+CREATE TABLE vasopressors AS
+WITH changes AS (
+    SELECT stay, unnest([time, until]) AS moment, unnest([1, -1]) AS sign, rate * factor AS dose
+    FROM infusions JOIN equivalents USING (concept)
+), levels AS (
+    SELECT stay, moment AS time, lead(moment) OVER w AS until,
+        sum(sum(sign * fixed(dose))) OVER w AS total,
+        sum(sum(sign * (dose IS NULL)::INT)) OVER w AS unknown
+    FROM changes GROUP BY stay, moment WINDOW w AS (PARTITION BY stay ORDER BY moment)
+)
+SELECT stay, time, until, if(unknown > 0, NULL, total::DOUBLE) AS value
+FROM levels WHERE total > 0 OR unknown > 0;
+
+-- Amounts, spread evenly from `time` to `until`; without an `until`, what had passed by `time`.
+CREATE VIEW flows AS
+WITH amounts AS (
+    FROM events(['fluid', 'urine', 'steroid', 'intake_elsewhere', 'urine_elsewhere'])
+)
+SELECT stay, concept, time, nullif(until, time) AS until, value, saline
+FROM amounts WHERE every IS NULL
+UNION ALL
+SELECT stay, concept, given, given + 1, value, 1
+FROM (
+    SELECT *, unnest(range(time, least(greatest(until, time + 1), stop), every)) AS given
+    FROM events(['steroid']) JOIN grid USING (stay) WHERE every > 0
+)
+UNION ALL
+SELECT stay, 'vasopressor', time, until, value, 1 FROM vasopressors;
+
+-- name: steps
+-- Step k holds what passed after its decision, up to and including the next one. Step -1 is the
+-- one before the first decision, and step -2 is everything earlier.
+WITH pieces AS (
+    SELECT flows.*, start, stop, unnest(range(
+        greatest(if(until IS NULL, ceil_div(time - start, step()) - 1,
+                    floor_div(time - start, step())), -2),
+        least(greatest(ceil_div(coalesce(until, time) - start, step()), -1), n)
+    )) AS k
+    FROM flows JOIN grid USING (stay)
+    WHERE time < stop OR until IS NULL AND time = stop
+), shares AS (
+    SELECT stay, k, concept, value, saline,
+        least(until, start + (k + 1) * step(), stop)
+            - if(k = -2, time, greatest(time, start + k * step())) AS overlap,
+        value * if(until IS NULL, 1, overlap / (until - time)) AS amount
+    FROM pieces
+), totals AS (
+    SELECT stay, k,
+        exact_sum(if(concept = 'fluid', amount * if(getvariable('as_saline'), saline, 1), NULL))
+            AS fluid,
+        exact_sum(if(concept = 'urine', amount, NULL)) AS urine,
+        exact_sum(if(concept = 'steroid', amount, NULL)) AS steroid,
+        sum(fixed(amount * CASE WHEN concept IN ('fluid', 'intake_elsewhere') THEN 1
+            WHEN concept IN ('urine', 'urine_elsewhere') THEN -1 END)) AS net,
+        max(if(concept = 'vasopressor', value, NULL)) AS peak,
+        exact_sum(if(concept = 'vasopressor', value * overlap, NULL)) AS exposure,
+        bool_or(concept = 'fluid' AND value IS NULL) AS fluid_unknown,
+        bool_or(concept = 'steroid' AND value IS NULL) AS steroid_unknown,
+        bool_or(concept = 'vasopressor' AND value IS NULL) AS vasopressor_unknown
+    FROM shares GROUP BY stay, k
+), given AS (
+    SELECT stay, k, start + k * step() AS time, least(step(), stop - time) AS observed,
+        urine, net, has_fluid,
+        if(fluid_unknown OR NOT has_fluid, NULL, coalesce(fluid, 0)) AS fluid,
+        if(steroid_unknown OR NOT has_steroid, NULL, coalesce(steroid, 0)) AS steroid,
+        if(vasopressor_unknown OR NOT has_vasopressor, NULL, coalesce(peak, 0)) AS vasopressor,
+        if(vasopressor_unknown OR NOT has_vasopressor, NULL, coalesce(exposure, 0) / observed)
+            AS vasopressor_mean
+    FROM (SELECT stay, start, stop, unnest(range(-2, n)) AS k FROM grid)
+    JOIN charted USING (stay)
+    LEFT JOIN totals USING (stay, k)
+)
+SELECT
+    stay, k AS step, time, coalesce(reported, 0)::DOUBLE AS sofa,
+    lag(fluid) OVER w AS previous_fluid,
+    lag(vasopressor) OVER w AS previous_vasopressor,
+    lag(urine) OVER w AS urine,
+    if(has_fluid, (sum(coalesce(net, 0)) OVER w - coalesce(net, 0))::DOUBLE, NULL) AS fluid_balance,
+    fluid, vasopressor, vasopressor_mean, steroid, observed / 3600 AS dose_hours
+FROM given LEFT JOIN sofa('grid', step()) USING (stay, k)
+WINDOW w AS (PARTITION BY stay ORDER BY k)
+QUALIFY k >= 0
+ORDER BY stay, k;
+
+-- name: charted
+-- Whether a stay's hospital records each dose at all. If it does not, no row is not "none given".
+CREATE TABLE charted AS
+WITH signs AS (
+    SELECT DISTINCT site, signs_of_charting.dose
+    FROM extracted JOIN items USING (item) JOIN signs_of_charting USING (concept)
+    JOIN stays USING (stay)
+), gaps AS (
+    SELECT site, list(dose) AS doses
+    FROM (
+        SELECT site, dose FROM (SELECT DISTINCT site FROM stays), signs_of_charting
+        EXCEPT FROM signs
+    )
+    GROUP BY site
+)
+SELECT stay,
+    list_contains(doses, 'fluid') IS NOT true AS has_fluid,
+    list_contains(doses, 'vasopressor') IS NOT true AS has_vasopressor,
+    list_contains(doses, 'steroid') IS NOT true AS has_steroid
+FROM stays LEFT JOIN gaps USING (site);
