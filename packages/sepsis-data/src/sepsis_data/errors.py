@@ -1,5 +1,19 @@
-"""The one exception that means "the input is at fault"."""
+"""Exceptions that mean "the input or a setting is at fault"."""
 
 
 class InputError(ValueError):
     """Bad data or a bad setting. Its message names the cause and is shown with no traceback."""
+
+
+class Diverged(InputError):
+    """Training gave a loss that is not finite, so its weights must not be used."""
+
+    def __init__(self, model: object, lr: float) -> None:
+        name = type(model).__name__
+        super().__init__(f"{name} diverged: its loss is not finite. Try an lr below {lr:g}.")
+
+
+def require_positive(**settings: float) -> None:
+    for name, value in settings.items():
+        if not value > 0:
+            raise InputError(f"{name} must be above 0, not {value}.")

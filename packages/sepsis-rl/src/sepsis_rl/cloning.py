@@ -1,0 +1,44 @@
+"""Behaviour cloning: a classifier of the clinicians' actions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from torch import Tensor
+from torchmetrics import MeanMetric
+
+from sepsis_data.trajectories import UNKNOWN, Trajectories
+from sepsis_rl.learner import Learner
+from sepsis_rl.networks import StackedMLP, taken
+from sepsis_rl.transitions import Transitions
+
+
+class Cloning(Learner):
+    """b(a | s) as the softmax of a network. Logs the held-out negative log-likelihood a step.
+
+    Args:
+        hidden: Widths of the hidden layers.
+        batch_norm: Whether batch normalisation follows each ReLU. Under DDP its statistics are
+            those of one rank's share.
+    """
+
+    def __init__(
+        self, hidden: Sequence[int] = (128, 128), batch_norm: bool = False, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.save_hyperparameters()
+        sizes = [self.state_size, *hidden, self.n_actions]
+        self.logits = StackedMLP(self.generators, sizes, batch_norm)
+        self.held_out = MeanMetric()
+
+    def loss(self, batch: Transitions) -> Tensor:
+        logits = self.logits(batch.states)
+        return (logits.logsumexp(-1) - taken(logits, batch.actions)).mean(-1)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.logits(states).softmax(-1)
+
+    def validation_step(self, stays: Trajectories) -> dict[str, Tensor]:
+        log_probabilities = self.logits(stays.states).log_softmax(-1)
+        self.held_out.update(-taken(log_probabilities, stays.actions)[:, stays.actions != UNKNOWN])
+        self.log("test_loss" if self.trainer.testing else "val_loss", self.held_out, batch_size=1)
+        return {"probabilities": log_probabilities.exp()}

@@ -1,0 +1,174 @@
+"""The one loop of every learner: many small updates in each training step, seeds stacked."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from lightning.pytorch.core.optimizer import LightningOptimizer
+from torch import Tensor, nn
+
+from sepsis_data.batches import rank_share
+from sepsis_data.checkpoints import VersionedModule
+from sepsis_data.errors import Diverged, InputError, require_positive
+from sepsis_data.threads import threads_at_most
+from sepsis_data.trajectories import Trajectories
+from sepsis_rl.transitions import Transitions
+from sepsis_rl.update import CompiledUpdates
+
+WORTH_COMPILING = 30_000  # Updates. Compiling takes some 15 s and saves over 0.5 ms on each.
+WORK_FOR_A_THREAD = 3_000_000  # Weights x rows. With less, a thread costs more than it saves.
+
+Network = TypeVar("Network", bound=nn.Module)
+
+
+class Learner(VersionedModule):
+    """Trains S seeds of a small network at once. A subclass gives `loss` and `forward`.
+
+    A training batch is all the training stays (`TrajectoryData(batch_size=None)`), so an epoch
+    is `updates_per_epoch` updates. Minibatches depend on the seed and the count of updates
+    alone: a run that is resumed, or spread over DDP ranks, sees the same ones.
+
+    Args:
+        n_features: The width of a state vector.
+        n_actions: K.
+        n_static: Static features, which are joined to each state.
+        seeds: One independent model is trained for each.
+        batch_size: Transitions in one seed's minibatch, over all ranks.
+        lr: Adam's learning rate.
+        weight_decay: Adam's L2 penalty.
+        updates_per_epoch: Updates between validations, logs and checkpoints.
+        compiled: Whether to compile the update. By default, when the run is long enough to
+            repay it. DDP and mixed precision always run uncompiled.
+    """
+
+    polyak: float = 0.0
+    """The share of the way that target networks move on each update."""
+
+    def __init__(
+        self,
+        n_features: int,
+        n_actions: int,
+        n_static: int = 0,
+        seeds: Sequence[int] = (0,),
+        batch_size: int = 128,
+        lr: float = 1e-3,
+        weight_decay: float = 0.0,
+        updates_per_epoch: int = 500,
+        compiled: bool | None = None,
+    ) -> None:
+        super().__init__()
+        require_positive(batch_size=batch_size, lr=lr, updates_per_epoch=updates_per_epoch)
+        if not seeds or min(seeds) < 0 or len(set(seeds)) < len(seeds):
+            raise InputError(f"seeds must be different whole numbers from 0 up, not {list(seeds)}.")
+        self.automatic_optimization = False
+        self.state_size, self.n_actions, self.seeds = n_features + n_static, n_actions, list(seeds)
+        self.batch_size, self.lr, self.weight_decay = batch_size, lr, weight_decay
+        self.updates_per_epoch, self.compiled = updates_per_epoch, compiled
+        self.generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+        self.followers: list[tuple[nn.Module, nn.Module]] = []
+        self.updates = 0
+
+    def loss(self, batch: Transitions) -> Tensor:
+        """(S,) each seed's mean loss on its own minibatch."""
+        raise NotImplementedError
+
+    def forward(self, states: Tensor) -> Tensor:
+        """(N, d) states -> (S, N, K) action probabilities of each seed's deployed policy."""
+        raise NotImplementedError
+
+    def outputs(self, states: Tensor) -> dict[str, Tensor]:
+        """What callbacks get to score: "probabilities", and "q" from learners that have it."""
+        return {"probabilities": self(states)}
+
+    def target_of(self, network: Network) -> Network:
+        """A frozen copy that follows `network` at the rate `polyak`."""
+        target = copy.deepcopy(network).requires_grad_(False)
+        self.followers.append((target, network))
+        return target
+
+    @torch.no_grad()
+    def move_targets(self) -> None:
+        for target, network in self.followers:
+            for old, new in zip(target.parameters(), network.parameters(), strict=True):
+                old.lerp_(new, self.polyak)
+
+    def configure_optimizers(self) -> torch.optim.Adam:
+        weights = [each for each in self.parameters() if each.requires_grad]
+        return torch.optim.Adam(weights, self.lr, weight_decay=self.weight_decay, fused=True)
+
+    def on_train_start(self) -> None:
+        trainer = self.trainer
+        if trainer.num_training_batches != 1:
+            raise InputError("A learner draws its own minibatches: set data.batch_size to null.")
+        is_long = (trainer.max_epochs or 0) * self.updates_per_epoch >= WORTH_COMPILING
+        is_plain = trainer.world_size == 1 and trainer.precision == "32-true"
+        self._compiles = is_plain and (is_long if self.compiled is None else self.compiled)
+        self._compiled = CompiledUpdates(self.loss, self.move_targets, trainer.optimizers[0])
+        self._table: Transitions | None = None
+
+    def on_train_end(self) -> None:
+        del self._table, self._compiled
+
+    def training_step(self, stays: Trajectories) -> None:
+        table = self._table = self._table or Transitions.of(stays)
+        rows = self._minibatches(len(table.rows))
+        work = self.batch_size * sum(each.numel() for each in self.parameters())
+        with threads_at_most(work // WORK_FOR_A_THREAD):
+            total = self._update_on_each(table, rows)
+        self.updates += len(rows)
+        mean = self.trainer.strategy.reduce(total.mean() / len(rows))
+        if not mean.isfinite():
+            raise Diverged(self, self.lr)
+        self.log_dict({"train_loss": mean, "step": float(self.updates)}, batch_size=1)
+
+    def validation_step(self, stays: Trajectories) -> dict[str, Tensor]:
+        return self.outputs(stays.states)
+
+    def on_validation_epoch_end(self) -> None:
+        self.log("step", float(self.updates), reduce_fx="max", sync_dist=True)
+
+    def test_step(self, stays: Trajectories) -> dict[str, Tensor]:
+        return self.validation_step(stays)
+
+    def predict_step(self, stays: Trajectories) -> Tensor:
+        return self(stays.states)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["updates"] = self.updates
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        super().on_load_checkpoint(checkpoint)
+        self.updates = checkpoint["updates"]
+
+    def _minibatches(self, n_rows: int) -> Tensor:
+        """(updates, S, batch) rows of the table: this rank's share of this epoch's draws."""
+        shape = (self.updates_per_epoch, self.batch_size)
+        draws = [
+            np.random.default_rng([s, self.updates]).integers(n_rows, size=shape)
+            for s in self.seeds
+        ]
+        return torch.from_numpy(np.stack(draws, axis=1)[..., rank_share()].copy()).to(self.device)
+
+    def _update_on_each(self, table: Transitions, rows: Tensor) -> Tensor:
+        # One update of each epoch goes through Lightning's wrapper, which moves `global_step`.
+        first = self._update(table.gather(rows[0]), self.optimizers())
+        if self._compiles and (rest := self._compiled(table, rows[1:])) is not None:
+            return first + rest
+        self._compiles, optimizer = False, self.trainer.optimizers[0]
+        return sum((self._update(table.gather(each), optimizer) for each in rows[1:]), first)
+
+    def _update(self, batch: Transitions, optimizer: Any) -> Tensor:
+        # DDP averages over ranks, whose shares of a minibatch can differ by a row.
+        share = batch.rows.shape[1] * self.trainer.world_size / self.batch_size
+        losses = self.loss(batch) * share
+        optimizer.zero_grad()
+        self.manual_backward(losses.sum())
+        if isinstance(optimizer, LightningOptimizer):
+            optimizer.step()
+        else:
+            self.trainer.strategy.optimizer_step(optimizer, lambda: None)
+        self.move_targets()
+        return losses.detach()

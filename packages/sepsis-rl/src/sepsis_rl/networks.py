@@ -1,0 +1,58 @@
+"""Networks for several seeds at once, as batched matrix products."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+
+class StackedLinear(nn.Module):
+    """S independent linear layers, (S, N, inputs) -> (S, N, outputs), started as `nn.Linear` is."""
+
+    def __init__(self, generators: Sequence[torch.Generator], inputs: int, outputs: int) -> None:
+        super().__init__()
+        uniform = torch.stack([torch.rand(outputs, inputs + 1, generator=g) for g in generators])
+        initial = (2 * uniform - 1) / inputs**0.5
+        self.weight = nn.Parameter(initial[..., 1:].clone())
+        self.bias = nn.Parameter(initial[..., :1].clone())
+
+    def forward(self, x: Tensor) -> Tensor:
+        # With the batch innermost in memory, work across a few actions still fills SIMD lanes.
+        return (torch.bmm(self.weight, x.mT) + self.bias).mT
+
+
+class StackedBatchNorm(nn.BatchNorm1d):
+    """Batch normalisation of (S, N, width), with separate statistics for each seed."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        channels = x.mT.flatten(0, 1).unsqueeze(0)
+        return super().forward(channels).view(x.mT.shape).mT
+
+
+class StackedMLP(nn.Sequential):
+    """S independent ReLU networks, (S, N, d) or (N, d) -> (S, N, outputs).
+
+    Each draws its weights from its own generator, so it is the same whatever it is stacked with.
+    """
+
+    def __init__(
+        self, generators: Sequence[torch.Generator], sizes: Sequence[int], batch_norm: bool = False
+    ) -> None:
+        super().__init__()
+        self.n_seeds = len(generators)
+        for inputs, outputs in pairwise(sizes[:-1]):
+            self.extend([StackedLinear(generators, inputs, outputs), nn.ReLU()])
+            if batch_norm:
+                self.append(StackedBatchNorm(self.n_seeds * outputs))
+        self.append(StackedLinear(generators, *sizes[-2:]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x.expand(self.n_seeds, -1, -1))
+
+
+def taken(values: Tensor, actions: Tensor) -> Tensor:
+    """(..., K) values of every action -> (...) values of these actions."""
+    # Unlike a gather, this and its gradient fuse with their neighbours when compiled.
+    is_taken = actions.unsqueeze(-1) == torch.arange(values.shape[-1], device=values.device)
+    return torch.where(is_taken, values, 0).sum(-1)

@@ -1,0 +1,42 @@
+"""Trajectories as a table of transitions, from which minibatches are gathered."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from sepsis_data.trajectories import Trajectories
+
+
+class Transitions(NamedTuple):
+    """Rows (s, a, r, s'). A table has one leading dimension; a minibatch has (seeds, batch).
+
+    Attributes:
+        states: (..., d)
+        actions: (...)
+        rewards: (...)
+        next_states: (..., d); meaningless where the stay ended.
+        continues: (...) 0.0 where the stay ended, else 1.0.
+        rows: (...) the place in the table, for a learner that keeps more about each row.
+    """
+
+    states: Tensor
+    actions: Tensor
+    rewards: Tensor
+    next_states: Tensor
+    continues: Tensor
+    rows: Tensor
+
+    @classmethod
+    def of(cls, stays: Trajectories) -> "Transitions":
+        """A row for each row of `stays.decided()`."""
+        stays = stays.decided()
+        states = stays.states
+        rows = torch.arange(len(states), device=states.device)
+        continues = ~stays.is_last
+        next_states = states[rows + continues]
+        return cls(states, stays.actions, stays.rewards, next_states, continues.float(), rows)
+
+    def gather(self, rows: Tensor) -> "Transitions":
+        flat = rows.flatten()
+        return Transitions(*(each.index_select(0, flat).unflatten(0, rows.shape) for each in self))
