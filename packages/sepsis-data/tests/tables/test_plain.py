@@ -110,7 +110,7 @@ def test_a_last_action_may_be_empty(plain):
         (lambda t: t.assign(died=2), "'died' holds 2"),
         (lambda t: t.assign(action=-1), "'action' holds -1"),
         (lambda t: t.assign(action=1.5), "'action' holds 1.5"),
-        (lambda t: t.assign(action=10**9), "actions run from 0 to 9999"),
+        (lambda t: t.assign(action=10**9), "actions run from 0 to at most 999"),
         (lambda t: t.assign(step=0), "Stay 7"),
         (lambda t: t.assign(stay=[7, 7, 7, None, 9, 9]), "'stay' is empty in data row 4"),
         (lambda t: t.assign(patient=[1, 1, 2, 3, 4, 4]), "'patient' changes within stay 7"),

@@ -9,7 +9,7 @@ import pandas as pd
 from sepsis_data.cohort import Cohort
 from sepsis_data.page.wording import FEWEST, WITHHELD, floats, label, percent, quartiles
 
-ENDS = {"window": "the window's end", "comfort_care": "a comfort-care order"}
+ENDS = {"window": "the window's end"}
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def table_one(cohort: Cohort) -> TableOne:
         "Patients": rows(stays, columns.static),
         "At the first decision": rows(first_steps, columns.dynamic),
         "Course": rows(course, course.columns),
-        "Known only afterwards, and no features by default": rows(stays, columns.groups),
+        "Known only afterwards (not features by default)": rows(stays, columns.groups),
     }
     sizes = {name: int(members.sum()) for name, members in groups.items()}
     return TableOne(sizes, {heading: rows for heading, rows in sections.items() if rows})

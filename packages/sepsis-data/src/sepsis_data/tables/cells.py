@@ -25,7 +25,13 @@ SPELLINGS = {".": WITH_POINT, ",": WITH_COMMA}
 
 def fold(text: object) -> str:
     """A name or label without what makes no difference: case, spacing, Unicode form."""
-    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", str(text)).lower().split())
+
+
+def _folded(texts: pd.Series) -> pd.Series:
+    """`fold` for each cell, which is left to Python only where a cell is not ASCII."""
+    texts = texts.mask(~texts.str.isascii(), texts[~texts.str.isascii()].map(fold).astype(TEXT))
+    return texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
 
 
 def is_text(column: pd.Series) -> bool:
@@ -36,7 +42,7 @@ def labels(column: pd.Series) -> pd.Series:
     """The folded text of each cell, null where unknown."""
     codes, distinct = pd.factorize(column)
     spelled = distinct.map("{:.15g}".format) if distinct.dtype.kind == "f" else distinct
-    folded = pd.Series([fold(cell).rstrip(".") for cell in spelled], dtype=TEXT)
+    folded = _folded(pd.Series(spelled).astype(TEXT)).str.rstrip(".")
     known = folded.mask(folded.isin(UNKNOWN)).array
     return pd.Series(known.take(codes, allow_fill=True), column.index, name=column.name)
 
@@ -61,15 +67,14 @@ def to_numbers(column: pd.Series, marks: set[str]) -> pd.Series:
                 values = quick.cast(kind).to_numpy(zero_copy_only=False)
                 return pd.Series(values, column.index, name=column.name, copy=False)
     codes, distinct = pd.factorize(column)
-    values = _spelled_numbers(_cleaned(pd.Series(distinct, name=column.name)), marks)
+    values = _spelled_numbers(_cleaned(pd.Series(distinct, name=column.name, dtype=TEXT)), marks)
     if values is None:
         return column
     return pd.Series(np.append(values, np.nan)[codes], column.index, name=column.name)
 
 
 def _cleaned(cells: pd.Series) -> pd.Series:
-    plain = pd.Series(pc.utf8_normalize(pa.array(cells), "NFKC"), name=cells.name, dtype=TEXT)
-    plain = plain.str.lower().str.replace("\u2212", "-").str.strip(" %")
+    plain = _folded(cells).str.replace("\u2212", "-").str.strip(" %")
     return plain.mask(plain.isin(NO_NUMBER))
 
 
@@ -98,9 +103,9 @@ def numbers(column: pd.Series, advice: str = "") -> pd.Series:
     cells = labels(column)
     if cells.dropna().isin([*FLAGS, "0", "1"]).all():
         return cells.map({**FLAGS, "0": 0.0, "1": 1.0}).astype("float64")
-    cells = _cleaned(cells).dropna()
+    cells = _cleaned(cells.dropna()).dropna()
     odd = min((cells[~cells.str.fullmatch(s)] for s in SPELLINGS.values()), key=len)
-    example = column.iloc[odd.index[0]] if len(odd) else column.dropna().iloc[0]
+    example = column[odd.index[0]] if len(odd) else column.dropna().iloc[0]
     raise InputError(f"Column '{column.name}' holds '{example}' where a number is needed.{advice}")
 
 

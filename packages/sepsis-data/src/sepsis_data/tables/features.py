@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from sepsis_data.console import console
 from sepsis_data.errors import InputError
 from sepsis_data.tables import cells
 from sepsis_data.tables.cells import FLAGS, fold
@@ -14,7 +15,11 @@ from sepsis_data.tables.options import TableOptions
 from sepsis_data.tables.roles import find, require
 
 MOST_CATEGORIES = 100
-ID_NAME = re.compile(r"(^|[\W_])(?i:id)$|[a-z]I[Dd]$|^(?i:index|level_0|row|row_?num(ber)?)$")
+NEARLY_ALL = 0.8
+ID_NAME = re.compile(
+    r"(^|[\W_]|stay|patient|admission|item|row)id$|^(index|level_0|row|row_?num(ber)?|mrn)$", re.I
+)
+TIME_NAME = re.compile("time|date", re.I)
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d|.*[a-z]{3}\W+(\d\d?\W+)?(19|2[012])\d\d\b"
 MEASUREMENT = r"[<>=~\s]*[-+]?\.?\d"
 BAND = r"\d+ ?(-|\u2013|to) ?\d+|\d+\+"
@@ -48,26 +53,31 @@ class Features:
         return [name for name in self.values if {fold(name), fold(self.origins[name])} & wanted]
 
 
-def encode(frame: pd.DataFrame, stay: pd.Series, options: TableOptions, strict: bool) -> Features:
-    """Unless `strict`, a feature that the options list may be missing from the frame."""
+def encode(
+    columns: Mapping[str, pd.Series], stay: pd.Series, options: TableOptions, for_advice: bool
+) -> Features:
+    """For advice, the features that the options list are settled, and may be missing."""
     features = Features()
-    categorical = find(frame.columns, options.categorical)
     if options.features is None:
-        for name, column in frame.items():
-            kept = name in categorical or find(options.keep, [name])
-            if reason := _why_unusable(column, stay, bool(kept)):
+        for name, column in columns.items():
+            categorical = bool(find(options.categorical, [name]))
+            kept = categorical or bool(find(options.keep, [name]))
+            if reason := _why_unusable(column, stay, kept):
                 features.leave_out(name, reason)
             else:
-                features.add(name, _encoded(column, name in categorical))
+                features.add(name, _encoded(column, categorical))
         return features
-    for name, wanted in _wanted_labels(frame.columns, options.features, strict).items():
-        column = frame[find(frame.columns, [name])[0]].rename(name)
+    for name, wanted in _wanted_labels(columns, options.features, not for_advice).items():
+        column = columns[find(columns, [name])[0]].rename(name)
         if wanted:
-            features.add(name, _indicators(cells.labels(column), wanted))
-        elif strict:
-            features.add(name, _encoded(column, bool(find(categorical, [name]))))
-        else:  # a trained policy's features are settled, so text here is a mistake
+            labels = cells.labels(column)
+            features.add(name, _indicators(labels, wanted))
+            if for_advice and len(new := labels[~labels.isin(map(fold, wanted))].dropna()):
+                console.print(f"'{new.iloc[0]}' is none of the known categories of '{name}'.")
+        elif for_advice:
             features.add(name, {name: _finite(column)})
+        else:
+            features.add(name, _encoded(column, bool(find(options.categorical, [name]))))
     return features
 
 
@@ -88,7 +98,8 @@ def _wanted_labels(names: Collection[str], listed: list[str], strict: bool) -> d
 def _why_unusable(column: pd.Series, stay: pd.Series, kept: bool) -> str | None:
     if ID_NAME.search(str(column.name)) and not kept:
         return "its name is that of an id"
-    if column.dtype.kind in "mM":
+    is_unix_time = TIME_NAME.search(str(column.name)) and column.dtype.kind in "iuf"
+    if column.dtype.kind in "mM" or (is_unix_time and not kept and column.min() > 1e8):
         return "it holds dates or times"
     if not cells.is_text(column):
         return None
@@ -98,10 +109,11 @@ def _why_unusable(column: pd.Series, stay: pd.Series, kept: bool) -> str | None:
         return "it holds dates or times"
     if kept or _are_measurements(labels):
         return None
-    if len(distinct) > MOST_CATEGORIES:
+    if len(distinct) > min(MOST_CATEGORIES, max(10, NEARLY_ALL * labels.count())):
         return f"it holds free text, with {len(distinct):,} different values"
-    if len(distinct) > 4 and stay.groupby(labels).nunique().max() == 1:
-        return "no two stays share a value, so it identifies them"
+    by_stay = labels.groupby(stay[labels.index]).nunique()
+    if by_stay.max() == 1 and len(distinct) > max(4, NEARLY_ALL * by_stay.sum()):
+        return "nearly every stay has a value of its own, so it identifies them"
     return None
 
 

@@ -1,28 +1,22 @@
 """Files as people save them, read into DataFrames with a header and typed columns."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.csv
+from python_calamine import CalamineError
 
-from sepsis_data.console import console
 from sepsis_data.errors import InputError
 from sepsis_data.tables import cells
 from sepsis_data.tables.cells import TEXT, fold
+from sepsis_data.tables.formats import read_delimited, read_workbook
 
-HEAD_ROWS = 50
-SEPARATORS = ",;\t|"
 SAVED_INDEX = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__")
-NUMBER = re.compile(r"[-+\d.,\s]*(e[-+]?\d+)?", re.IGNORECASE)
 
 
 def read_frame(
@@ -33,19 +27,22 @@ def read_frame(
     if not path.is_file():
         raise InputError(f"{path} is not a file.")
     with naming(path):
-        try:
-            match path.suffix.lower():
-                case ".parquet" | ".pq":
-                    frame = pd.read_parquet(path)
-                case ".xlsx" | ".xlsm":
-                    frame = _read_workbook(path, sheet)
-                case _:
-                    frame = _read_delimited(path)
-        except UnicodeDecodeError as error:
-            raise InputError("It is not UTF-8 text. Save it as 'CSV UTF-8' or .xlsx.") from error
-        except (OSError, KeyError, BadZipFile, csv.Error, pa.ArrowException) as error:
-            raise InputError(f"It is damaged, or is not a table: {error}") from error
-        return tidy(frame, ids)
+        return tidy(_read(path, ids, sheet), ids)
+
+
+def _read(path: Path, ids: Collection[str], sheet: str | None) -> pd.DataFrame:
+    try:
+        match path.suffix.lower():
+            case ".parquet" | ".pq":
+                return pd.read_parquet(path)
+            case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
+                return read_workbook(path, ids, sheet)
+            case _:
+                return read_delimited(path)
+    except UnicodeDecodeError as error:
+        raise InputError("It is not UTF-8 text. Save it as 'CSV UTF-8' or .xlsx.") from error
+    except (OSError, csv.Error, pa.ArrowException, CalamineError) as error:
+        raise InputError(f"It is damaged, or is not a table: {error}") from error
 
 
 @contextmanager
@@ -113,64 +110,3 @@ def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
         left = column if len(empty) == len(frame) else column[empty]
         empty = empty[(left.fillna("").str.strip() == "") if cells.is_text(left) else left.isna()]
     return frame.drop(empty).reset_index(drop=True) if len(empty) else frame
-
-
-def _header_row(rows: Iterable[Sequence[str]]) -> int:
-    """The first row with the most distinct words: titles have fewer, and data has numbers."""
-    words = [len({cell for cell in row if not NUMBER.fullmatch(cell)}) for row in rows]
-    if not any(words):
-        raise InputError("There is no row of column names.")
-    return words.index(max(words))
-
-
-def _read_delimited(path: Path) -> pd.DataFrame:
-    with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as text:
-        lines = list(islice(text, HEAD_ROWS))
-    separator = max(SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, ends = zip(*[(row, reader.line_num) for row in reader] or [([], 0)], strict=True)
-    top = _header_row(rows)
-    names = rows[top]
-    below = [row for row in rows[top + 1 :] if "".join(row).strip()]
-    if not below:
-        raise InputError("There are no rows of data.")
-    if not any(below[0][len(names) :]):  # a separator may end the header, the rows, or both
-        names = names + [""] * (len(below[0]) - len(names))
-        names = names if any(names[len(below[0]) :]) else names[: len(below[0])]
-    keys = [str(position) for position in range(len(names))]
-    table = pyarrow.csv.read_csv(
-        path,
-        pyarrow.csv.ReadOptions(column_names=keys, skip_rows=ends[top], block_size=1 << 23),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=True,
-            invalid_row_handler=lambda row: "error" if row.text.strip(" " + SEPARATORS) else "skip",
-        ),
-        pyarrow.csv.ConvertOptions(
-            column_types=dict.fromkeys(keys, pa.large_string()),
-            null_values=[""],
-            strings_can_be_null=True,
-        ),
-    )
-    return table.to_pandas(types_mapper=lambda _: TEXT).set_axis(names, axis="columns")
-
-
-def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
-    """How many rows the separator splits into the same number of cells, and that number."""
-    widths = Counter(len(row) for row in csv.reader(lines, delimiter=separator) if len(row) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
-
-
-def _read_workbook(path: Path, sheet: str | None) -> pd.DataFrame:
-    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, na_filter=False)
-    if sheet is None:
-        sheet = max(sheets, key=lambda name: sheets[name].size)
-    if sheet not in sheets:
-        raise InputError(f"There is no sheet '{sheet}'. It has: {', '.join(sheets)}.")
-    if len(sheets) > 1:
-        console.print(f"{path.name}: reading sheet '{sheet}' of {len(sheets)}.")
-    rows = sheets[sheet]
-    head = rows.head(HEAD_ROWS).astype(str).to_numpy().tolist()
-    top = _header_row(head)
-    body = rows.iloc[top + 1 :]
-    return body.mask(body == "").set_axis(head[top], axis="columns")

@@ -10,7 +10,8 @@ CHANCE = 1e-6  # A pattern counts only if luck would give it less often than thi
 FEW_STAYS = 10
 LATER = re.compile(
     r"\b(died|dead(?! space)|death\w*|dod|deceased|expired?|morta\w*|surviv\w*|alive|outcome"
-    r"|disch|discharged?|disposition|los|length of stay|terminal|next|future|rewards?|rtg)\b"
+    r"|disch|discharged?|disposition|los|length of stay|terminal|next|future|rewards?|rtg"
+    r"|(time|hours|days|steps) (left|remaining|(to|until) (end|exit|event)))\b"
 )
 FORECAST = re.compile(r"\b(pred\w*|risk|score|prob\w*|expected)\b")
 DOSE = re.compile(r"action|dose|fluid|vaso|pressor|nor(epi|ad)|input|\biv\b|treatment")
@@ -32,17 +33,18 @@ class Future:
         self.treatments = [
             column.to_numpy(dtype=float, na_value=np.nan) for _, column in treatments.items()
         ]
-        lengths = np.diff(np.flatnonzero(is_first), append=len(is_first))
-        self.lengths_vary = (lengths != np.median(lengths)).sum() >= FEW_STAYS
+        self.lengths = np.diff(np.flatnonzero(is_first), append=len(is_first))
+        self.lengths_vary = (self.lengths != np.median(self.lengths)).sum() >= FEW_STAYS
 
     def leak(self, name: str, values: np.ndarray, is_static: bool) -> str | None:
         """What the feature gives away, if anything."""
         words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])", " ", name).lower()
         if LATER.search(words) and not FORECAST.search(words):
             return "its name is that of something known only later"
-        if is_static and self._tells_outcome(values[self.is_first]):
+        first = values[self.is_first]
+        if self._tells_outcome(first if is_static else np.isnan(first) * 1.0):
             return "it tells who died"
-        if not is_static and (self._marks_end(values) or self._counts_down(values)):
+        if self._tells_length(first) or self._marks_end(values) or self._counts_down(values):
             return "it tells when or how the stay ends"
         if DOSE.search(words) and not EARLIER.search(words) and self._tells_treatment(values):
             return "it tells the treatment that is being decided"
@@ -65,20 +67,34 @@ class Future:
             return False
         return _log_choose(deaths, size) - _log_choose(len(group), size) < math.log(CHANCE)
 
+    def _tells_length(self, first: np.ndarray) -> bool:
+        """Whether its first value rises with the number of steps, without exception."""
+        if not self.lengths_vary or self.lengths[first.argmax()] != self.lengths.max():
+            return False
+        ranks = [np.unique(each, return_inverse=True)[1] for each in (first, self.lengths)]
+        return np.array_equal(ranks[0], ranks[1])
+
     def _marks_end(self, values: np.ndarray) -> bool:
         """Whether it has one value, or none, on every row but some of the stays' last."""
-        last, others = values[self.is_last], values[~self.is_last]
-        if not len(others):
+        if self.is_last.all():
             return False
-        differs = (lambda v: ~np.isnan(v)) if np.isnan(others[0]) else (lambda v: v != others[0])
-        return not differs(others).any() and self.is_last.mean() ** differs(last).sum() < CHANCE
+        usual = values[self.is_last.argmin()]
+        differs = ~np.isnan(values) if np.isnan(usual) else values != usual
+        if (differs & ~self.is_last).any() or not differs.any():
+            return False
+        # First rows prove nothing: "the previous dose" is alike on all of them.
+        luck = self.is_last[~self.is_first].mean() ** differs[~self.is_first].sum()
+        return luck < CHANCE or self._tells_outcome(values[self.is_last])
 
     def _counts_down(self, values: np.ndarray) -> bool:
+        """Whether it moves one way only, to the same value at the end of every stay."""
         last = values[self.is_last]
-        if not self.lengths_vary or (last != last[0]).any():
+        last = last[~np.isnan(last)]
+        if not self.lengths_vary or len(last) < FEW_STAYS or (last != last[0]).any():
             return False
         changes = np.diff(values)[~self.is_last[:-1]]
-        return bool((changes < 0).all() or (changes > 0).all())
+        falls, rises = (changes < 0).sum(), (changes > 0).sum()
+        return bool(max(falls, rises) == (~np.isnan(changes)).sum() >= FEW_STAYS)
 
     def _tells_treatment(self, values: np.ndarray) -> bool:
         """Whether a dose's being zero follows from the treatment, as for the dose behind it."""

@@ -2,9 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
+from sepsis_data.errors import InputError
 from sepsis_data.options import SharedOptions
+
+Alignment = Literal["next-window", "same-window"]
+MOST_ACTIONS = 1_000
+LIMITS = {"n_actions": (1, MOST_ACTIONS), "step_hours": (0.01, 720), "hold_hours": (0, 87_600)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +39,10 @@ class TableOptions(SharedOptions):
         alignment: `next-window` pairs each row's features with the next row's treatment, for
             tables that hold both from the same hours; `same-window` keeps rows as they are.
             By default only the tables of mimic_sepsis and the AI Clinician are shifted.
+        exclude_early_death: Leave out patients who died during or just after their record.
+        hold_hours: Where rows are gathered into steps, how long a value stays in the state.
         date_format: How timestamps are written, in strftime codes, where that is ambiguous.
-        sheet: The sheet of a workbook. By default its largest.
+        sheet: The sheet of a workbook. By default the one that holds stays.
     """
 
     stay: str | None = None
@@ -55,9 +62,19 @@ class TableOptions(SharedOptions):
     ignore: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
     n_actions: int | None = None
-    alignment: Literal["next-window", "same-window"] | None = None
+    alignment: Alignment | None = None
+    exclude_early_death: bool = False
+    hold_hours: float = 24.0
     date_format: str | None = None
     sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in LIMITS.items():
+            if (value := getattr(self, name)) is not None and not low <= value <= high:
+                raise InputError(f"{name} is {value!r}, but must be from {low:g} to {high:g}.")
+        if self.alignment not in (None, *get_args(Alignment)):
+            choices = " or ".join(get_args(Alignment))
+            raise InputError(f"alignment is {self.alignment!r}, but must be {choices}.")
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:

@@ -7,16 +7,15 @@ import numpy as np
 import pandas as pd
 
 from sepsis_data.cohort import Cohort, Columns
-from sepsis_data.console import console
+from sepsis_data.console import console, progress
 from sepsis_data.errors import InputError
-from sepsis_data.tables import cells, roles
-from sepsis_data.tables.features import Features, encode, unchanging
+from sepsis_data.tables import published, roles, selection
+from sepsis_data.tables.features import Features, unchanging
 from sepsis_data.tables.frames import naming, read_frame, tidy
+from sepsis_data.tables.layout import Layout, lay_out
 from sepsis_data.tables.leaks import Future
 from sepsis_data.tables.options import TableOptions
-from sepsis_data.tables.times import elapsed_hours
-
-RESERVED = ["stay", "step", "patient", "died", "action", "reward", "dose_hours"]
+from sepsis_data.tables.table import Table
 
 
 def read_table(
@@ -34,60 +33,112 @@ def read_table(
     ids = roles.id_names(options)
     if isinstance(source, pd.DataFrame):
         with naming("The table"):
-            return _cohort(tidy(source, ids), options, for_advice)
-    frame = read_frame(source, ids=ids, sheet=options.sheet)
-    with naming(source):
-        return _cohort(frame, options, for_advice)
+            return _cohort(
+                _table(tidy(source, ids), options, None, for_advice), options, for_advice
+            )
+    with progress() as bars:
+        bars.add_task("Reading the table", total=None)
+        frame = read_frame(source, ids=ids, sheet=options.sheet)
+        with naming(source):
+            table = _table(frame, options, Path(source).parent, for_advice)
+            return _cohort(table, options, for_advice)
 
 
-def _cohort(frame: pd.DataFrame, options: TableOptions, for_advice: bool) -> Cohort:
-    keys = roles.assign_keys(frame.columns, options)
-    rest = roles.assign_rest(frame.columns, options, for_advice)
-    stay = roles.stay_ids(frame[keys["stay"]])
-    if "step" in keys:
-        order = cells.whole_numbers(roles.complete(frame[keys["step"]])).astype("int64")
-    else:
-        order = roles.complete(elapsed_hours(frame[keys["time"]], stay, options.date_format))
-    steps = pd.DataFrame({"stay": stay, "step": order}).sort_values(["stay", "step"])
-    if steps.duplicated().any():
-        raise InputError(f"Stay {steps['stay'][steps.duplicated()].iloc[0]} repeats a step.")
-    frame, steps = frame.take(steps.index).reset_index(drop=True), steps.reset_index(drop=True)
-    stay = steps["stay"]
-    if "time" in keys:
-        steps["step"] = steps.groupby("stay").cumcount()
-    is_first = ~stay.duplicated().to_numpy()
-    stays = pd.DataFrame({"stay": stay[is_first].array, "patient": stay[is_first].array})
-    if "patient" in rest:
-        stays["patient"] = roles.complete(roles.per_stay(frame[rest["patient"]], stay)).array
-    if "died" in rest and not for_advice:
-        died = roles.per_stay(roles.deaths(frame[rest["died"]]), stay)
-        stays["died"] = roles.complete(died).astype("int64").array
-    doses = [dose for dose in roles.DOSES if dose in rest]
-    for dose in doses:
-        steps[dose] = roles.doses(frame[rest[dose]])
-    n_actions = options.n_actions
-    if "action" in rest:
-        steps["action"] = roles.actions(frame[rest["action"]], n_actions)
-        if n_actions is None and not for_advice:
-            n_actions = int(steps["action"].max()) + 1
-    if "reward" in rest:
-        steps["reward"] = roles.rewards(frame[rest["reward"]])
-    used = [*keys.values(), *rest.values(), *roles.find(frame, [*options.ignore, *RESERVED])]
-    features: Features = encode(frame.drop(columns=used), stay, options, not for_advice)
-    static = [] if for_advice else unchanging(features, is_first)
+def _table(
+    frame: pd.DataFrame, options: TableOptions, folder: Path | None, for_advice: bool
+) -> Table:
+    if pipeline := published.recognise(frame):
+        return published.translate(frame, pipeline, options, folder, for_advice)
+    if options.outcome and not for_advice:
+        raise InputError("`outcome` cannot be told from this table. Set `died` to its column.")
+    if options.exclude_early_death and not for_advice:
+        raise InputError("`exclude_early_death` needs times of death, which this table lacks.")
+    return Table(frame, options)
+
+
+def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
+    """`chosen` are the user's options, which a published table's own may have added to."""
+    options, layout = table.options, lay_out(table, for_advice)
+    features = layout.features
+    reasons = {} if for_advice else selection.select(layout, table)
+    is_first = ~layout.steps["stay"].duplicated().to_numpy()
+    # A few rows cannot show what never changes.
+    unchanged = [] if for_advice else unchanging(features, is_first)
     if not for_advice:
-        future = Future(is_first, stays["died"].to_numpy(), steps.filter(roles.TREATMENTS))
-        for name, values in features.values.items():
-            if reason := future.leak(features.origins[name], np.asarray(values), name in static):
-                features.leave_out(features.origins[name], reason)
-    for name, reason in features.left_out.items():
-        console.print(f"Column '{name}' is left out: {reason}.")
-    static = features.of(static if options.static is None else options.static)
+        known = dict.fromkeys([*features.values, *features.origins.values(), *features.left_out])
+        roles.require(known, (chosen.static and options.static) or [], "static")
+        _leave_out_leaks(layout, is_first, unchanged, options)
+    _announce(features, [*table.caveats, *layout.caveats], for_advice)
+    static = features.of(unchanged if options.static is None else options.static)
     dynamic = [name for name in features.values if name not in static]
-    table = pd.DataFrame(features.values, index=steps.index, copy=False)
-    stays = pd.concat([stays, table.loc[is_first, static].reset_index(drop=True)], axis="columns")
-    steps = pd.concat([steps, table[dynamic]], axis="columns")
-    volumes = [dose for dose in doses if dose == "fluid"]
-    columns = Columns(static, dynamic, doses, volumes, n_actions=None if doses else n_actions)
-    used_options = replace(options, features=[*table], static=static, n_actions=n_actions)
-    return Cohort(stays, steps, columns, "table", asdict(used_options))
+    values = pd.DataFrame(features.values, index=layout.steps.index, copy=False)
+    at_first = values[static][is_first].reset_index(drop=True)
+    steps = layout.steps.drop(columns=[name for name in values if name in layout.steps])
+    doses = [dose for dose in roles.DOSES if dose in steps]
+    n_actions = _count_actions(steps, options.n_actions, for_advice)
+    columns = Columns(
+        static=static,
+        dynamic=dynamic,
+        doses=doses,
+        volumes=[dose for dose in doses if dose == "fluid"],
+        groups=table.groups,
+        n_actions=n_actions,
+        units={name: unit for name, unit in layout.units.items() if name in [*values, *doses]},
+    )
+    used = replace(
+        chosen,
+        features=list(values),
+        static=static,
+        n_actions=n_actions,
+        step_hours=layout.step_hours,
+        outcome=options.outcome,
+        alignment=options.alignment,
+    )
+    facts = {
+        "action_grid": table.action_grid,
+        "left_out": features.left_out,
+        "caveats": [*table.caveats, *layout.caveats],
+    }
+    return Cohort(
+        stays=pd.concat([layout.stays, at_first], axis="columns"),
+        steps=pd.concat([steps, values[dynamic]], axis="columns"),
+        columns=columns,
+        source=table.source,
+        settings=asdict(used) | {name: fact for name, fact in facts.items() if fact},
+        rules=list(reasons),
+        excluded=selection.excluded(reasons, layout.stays["stay"]),
+    )
+
+
+def _leave_out_leaks(
+    layout: Layout, is_first: np.ndarray, unchanged: list[str], options: TableOptions
+) -> None:
+    features = layout.features
+    treatments = layout.steps.filter(roles.TREATMENTS)
+    future = Future(is_first, layout.stays["died"].to_numpy(), treatments)
+    trusted = features.of([*options.keep, *(options.features or [])])
+    for name, values in features.values.items():
+        origin = features.origins[name]
+        if name not in trusted and (
+            why := future.leak(origin, values.to_numpy(), name in unchanged)
+        ):
+            features.leave_out(origin, why)
+
+
+def _announce(features: Features, caveats: list[str], for_advice: bool) -> None:
+    left_out = [f"'{name}' is left out: {why}." for name, why in features.left_out.items()]
+    if for_advice:
+        return
+    if not features.values:
+        raise InputError(" ".join(["No column is left to be a feature.", *left_out]))
+    for line in [*left_out, *caveats]:
+        console.print(line)
+
+
+def _count_actions(steps: pd.DataFrame, n_actions: int | None, for_advice: bool) -> int | None:
+    if "action" not in steps:
+        return None if steps.columns.isin(roles.DOSES).any() else n_actions
+    largest = steps["action"].fillna(-1).max()
+    if n_actions and largest >= n_actions:
+        raise InputError(f"There is an action {largest}, but they run from 0 to {n_actions - 1}.")
+    return n_actions if n_actions or for_advice else int(largest) + 1

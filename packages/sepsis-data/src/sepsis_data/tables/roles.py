@@ -8,14 +8,15 @@ import pandas as pd
 from sepsis_data.errors import InputError
 from sepsis_data.tables import cells
 from sepsis_data.tables.cells import fold
-from sepsis_data.tables.options import TableOptions
+from sepsis_data.tables.options import MOST_ACTIONS, TableOptions
 
 DOSES = ("fluid", "vasopressor")
 TREATMENTS = ("action", *DOSES)
-MOST_ACTIONS = 10_000
+ROLES = ("stay", "step", "time", "variable", "value", "patient", "died", "reward", *TREATMENTS)
 USUAL_NAMES = {
     "stay": ["stay", "stay_id", "icustay_id", "icustayid", "patientunitstayid", "admissionid"],
     "patient": ["patient", "patient_id", "patientid", "subject_id", "uniquepid", "mrn"],
+    "value": ["value", "valuenum"],
     "time": ["time", "hours", "charttime", "timestamp", "datetime", "date"],
 }
 SUMMARIES = ["total", "totals", "grand total", "sum", "mean", "average"]
@@ -52,7 +53,7 @@ def assign(
     names: Collection[str], options: TableOptions, roles: Iterable[str], *, strict: bool = True
 ) -> dict[str, str]:
     """The column of each role that has one. Unless `strict`, a chosen one may be missing."""
-    chosen = [value for role, value in vars(options).items() if isinstance(value, str)]
+    chosen = [name for role in ROLES if (name := getattr(options, role))]
     taken = find(names, [*options.ignore, *options.keep, *chosen])
     free = [name for name in names if name not in taken]
     found = {}
@@ -67,21 +68,24 @@ def assign(
 
 
 def assign_keys(names: Collection[str], options: TableOptions) -> dict[str, str]:
-    """The columns that place a row: `stay`, and `step` or `time`."""
-    found = assign(names, options, ("stay", "step", "time"))
+    """The columns that place a row: `stay`; `step` or `time`; in a long table, the other two."""
+    found = assign(names, options, ROLES[:5])
+    if lacking := {"variable", "value"} - found.keys():
+        if options.variable or options.value:
+            raise _missing(lacking.pop(), "that a long table has for it", names)
+        found = {role: name for role, name in found.items() if role not in ("variable", "value")}
     if "stay" not in found:
         raise _missing("stay", "of stay ids", names)
     if "step" not in found and "time" not in found:
         raise _missing("step", "that orders a stay's rows (`time` takes timestamps)", names)
-    if "step" in found and "time" in found:
-        del found["step" if options.time and not options.step else "time"]
+    if "step" in found and "time" in found and not (options.step and options.time):
+        del found["step" if options.time else "time"]
     return found
 
 
 def assign_rest(names: Collection[str], options: TableOptions, for_advice: bool) -> dict[str, str]:
     """The columns of the patient, the outcome and the treatment."""
-    roles = ("patient", "died", "reward", *TREATMENTS)
-    found = assign(names, options, roles, strict=not for_advice)
+    found = assign(names, options, ROLES[5:], strict=not for_advice)
     chose_doses = options.fluid or options.vasopressor
     if chose_doses and options.action:
         raise InputError("Set `action` or dose columns, not both.")
@@ -103,7 +107,7 @@ def _missing(role: str, what: str, names: Collection[str]) -> InputError:
 def complete(column: pd.Series) -> pd.Series:
     if column.hasnans:
         raise InputError(
-            f"Column '{column.name}' is empty in data row {column.isna().argmax() + 1}. "
+            f"Column '{column.name}' is empty in data row {column.isna().idxmax() + 1}. "
             "Fill it in, or remove the row if it holds units, totals or notes."
         )
     return column
@@ -112,9 +116,10 @@ def complete(column: pd.Series) -> pd.Series:
 def stay_ids(column: pd.Series) -> pd.Series:
     ids = complete(column)
     if not cells.is_text(ids):
-        return ids.astype("int64")
-    if summaries := find(ids.unique(), SUMMARIES):
-        raise InputError(f"Column '{column.name}' has a '{summaries[0]}' row. Remove it.")
+        return ids
+    distinct = pd.Series(ids.unique())
+    if len(summaries := distinct[distinct.str.lower().str.rstrip(":").isin(SUMMARIES)]):
+        raise InputError(f"Column '{column.name}' has a '{summaries.iloc[0]}' row. Remove it.")
     return ids
 
 
@@ -125,10 +130,10 @@ def deaths(column: pd.Series) -> pd.Series:
     return _refuse(died, died.notna() & ~died.isin([0, 1]), "it must be 0 or 1")
 
 
-def actions(column: pd.Series, n_actions: int | None) -> pd.Series:
+def actions(column: pd.Series) -> pd.Series:
     codes = cells.whole_numbers(column)
-    limit = n_actions or MOST_ACTIONS
-    return _refuse(codes, (codes < 0) | (codes >= limit), f"actions run from 0 to {limit - 1}")
+    is_wrong = (codes < 0) | (codes >= MOST_ACTIONS)
+    return _refuse(codes, is_wrong, f"actions run from 0 to at most {MOST_ACTIONS - 1}")
 
 
 def doses(column: pd.Series) -> pd.Series:
@@ -149,11 +154,10 @@ def _refuse(values: pd.Series, is_wrong: pd.Series, rule: str) -> pd.Series:
 
 def per_stay(column: pd.Series, stay: pd.Series) -> pd.Series:
     """The one value that each stay has in `column`, by stay; any of its rows may give it."""
-    grouped = column.groupby(stay)
-    counts = grouped.nunique()
-    if counts.max() > 1:
+    pairs = pd.DataFrame({"stay": stay[column.index], "value": column}).dropna().drop_duplicates()
+    if (changes := pairs["stay"].duplicated()).any():
         raise InputError(
-            f"Column '{column.name}' changes within stay {counts.idxmax()}. "
+            f"Column '{column.name}' changes within stay {pairs['stay'][changes].iloc[0]}. "
             "It must be the same on each row of a stay."
         )
-    return grouped.first()
+    return pairs.set_index("stay")["value"]

@@ -1,14 +1,21 @@
 """A column of times, however it is spelled, as hours since each stay's first row."""
 
-import warnings
-
 import pandas as pd
-from pandas.tseries.api import guess_datetime_format
 
 from sepsis_data.errors import InputError
 from sepsis_data.tables import cells
 
 HOUR = pd.Timedelta(hours=1)
+DATE_AND_CLOCK = (
+    r"^(?P<date>.*?)"
+    r"(?:[ T](?P<h>[0-2]?\d):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?:(?P<half>[AP])M)?)?$"
+)
+DATE_ORDERS = [
+    f"{order} {year}"
+    for month in ("%m", "%b", "%B")
+    for order in (f"%d {month}", f"{month} %d")
+    for year in ("%Y", "%y")
+]
 # Numbers this large are no count of hours: Unix time in ns, ms or s, or a spreadsheet's days.
 HOURS_PER_UNIT = {1e17: 1 / 3.6e12, 1e14: 1 / 3.6e9, 1e11: 1 / 3.6e6, 1e8: 1 / 3600, 25_000: 24.0}
 NAMED_UNITS = {r"min(ute)?s?|\w*offset": 1 / 60, r"sec(ond)?s?": 1 / 3600, r"days?": 24.0}
@@ -42,13 +49,7 @@ def _hours_per_unit(column: pd.Series) -> float:
 def _timestamps(column: pd.Series, stay: pd.Series, date_format: str | None) -> pd.Series:
     codes, distinct = pd.factorize(column)
     text = cells.labels(pd.Series(distinct)).str.upper()
-    if text.isna().all():
-        raise InputError(f"Column '{column.name}' holds no times.")
-    formats = [date_format] if date_format else _likely_formats(text.dropna())
-    try:
-        readings = [pd.to_datetime(text, format=f, errors="coerce", utc=True) for f in formats]
-    except ValueError as error:
-        raise InputError(f"`date_format` is not valid: {error}") from error
+    readings = _readings(text, date_format)
     misread = [text[reading.isna() & text.notna()] for reading in readings]
     whole = [
         pd.Series(reading.array.take(codes, allow_fill=True), column.index, name=column.name)
@@ -58,7 +59,7 @@ def _timestamps(column: pd.Series, stay: pd.Series, date_format: str | None) -> 
     if not whole:
         raise InputError(
             f"Column '{column.name}' holds '{distinct[min(misread, key=len).index[0]]}', which is "
-            "no time, or is not written like the others. Correct it, or set `date_format`."
+            "no date, or is not written like the others. Correct it, or set `date_format`."
         )
     first, *others = (reading - reading.groupby(stay).transform("min") for reading in whole)
     if not all(first.equals(other) for other in others):
@@ -69,11 +70,18 @@ def _timestamps(column: pd.Series, stay: pd.Series, date_format: str | None) -> 
     return whole[0]
 
 
-def _likely_formats(text: pd.Series) -> list[str]:
-    """ISO 8601 for a year that comes first, and else the formats with the day first and second."""
-    example = text.iloc[text.str.len().argmax()]
-    if example[:4].isdigit():
-        return ["ISO8601"]
-    with warnings.catch_warnings(action="ignore"):  # it warns where only one order can be right
-        guesses = [guess_datetime_format(example, dayfirst=order) for order in (True, False)]
-    return list(dict.fromkeys(filter(None, guesses))) or ["ISO8601"]
+def _readings(text: pd.Series, date_format: str | None) -> list[pd.Series]:
+    """The timestamps under each order of day and month that could be meant; NaT where it fails."""
+    if date_format or text.str.match(r"\d{4}").any():
+        try:
+            return [
+                pd.to_datetime(text, format=date_format or "ISO8601", errors="coerce", utc=True)
+            ]
+        except ValueError as error:
+            raise InputError(f"`date_format` is not valid: {error}") from error
+    parts = text.str.extract(DATE_AND_CLOCK)
+    hours, minutes, seconds = (parts[name].astype(float).fillna(0) for name in "hms")
+    hours = hours.where(parts["half"].isna(), hours % 12 + 12 * (parts["half"] == "P"))
+    clock = pd.to_timedelta(hours * 3600 + minutes * 60 + seconds, unit="s")
+    dates = parts["date"].str.replace(r"\W+", " ", regex=True).str.strip()
+    return [pd.to_datetime(dates, format=order, errors="coerce") + clock for order in DATE_ORDERS]

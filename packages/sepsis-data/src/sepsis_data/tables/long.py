@@ -1,0 +1,77 @@
+"""A long table, with a row for each measurement, as a column for each variable."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from sepsis_data.errors import InputError
+from sepsis_data.tables import cells, roles
+
+MOST_VARIABLES = 5_000
+UNIT_NAMES = ["unit", "units", "uom", "valueuom"]
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """Each column holds only the rows that measure its variable, under their numbers in the table.
+
+    A full pivot would take rows x variables cells wherever times are irregular.
+    """
+
+    columns: dict[str, pd.Series]
+    units: dict[str, str]
+    unit_column: list[str]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, keys: Mapping[str, str], ignore: list[str]) -> Self:
+        names, values = roles.complete(frame[keys["variable"]]), frame[keys["value"]]
+        codes, spellings = pd.factorize(names)
+        if len(spellings) > MOST_VARIABLES:
+            raise InputError(
+                f"Column '{names.name}' names {len(spellings):,} variables, and the limit is "
+                f"{MOST_VARIABLES:,}. Keep the rows of those that you need."
+            )
+        # "HR" and "hr " are one variable, whichever comes first.
+        usual = {cells.fold(s): str(s).strip() for s in sorted(spellings, reverse=True)}
+        merged = pd.Categorical([usual[cells.fold(s)] for s in spellings])[codes]
+        if clash := roles.find(frame.columns, usual):
+            raise InputError(f"'{clash[0]}' is both a column and a variable. Rename one.")
+        is_text = cells.is_text(values)
+        marks = (
+            cells.decimal_marks(values.sample(min(len(values), 10_000), random_state=0))
+            if is_text
+            else set()
+        )
+        columns = {
+            name: (cells.to_numbers(rows, marks) if is_text else rows).rename(name)
+            for name, rows in values.groupby(merged, observed=True)
+        }
+        unit_column = [n for n in roles.find(frame, UNIT_NAMES) if not roles.find(ignore, [n])][:1]
+        units = {
+            name: _unit(name, frame[source][column.dropna().index])
+            for source in unit_column
+            for name, column in columns.items()
+            if not roles.find(ignore, [name])
+        }
+        return cls(columns, {name: unit for name, unit in units.items() if unit}, unit_column)
+
+
+def _unit(variable: str, units: pd.Series) -> str:
+    spellings = pd.Series(sorted(units.dropna().unique()), dtype=cells.TEXT)
+    distinct = spellings[cells.labels(spellings).dropna().drop_duplicates().index]
+    if len(distinct) > 1:
+        raise InputError(
+            f"'{variable}' comes in both '{distinct.iloc[0]}' and '{distinct.iloc[1]}'. Convert it "
+            f"to one unit or, if these are the same, list '{units.name}' in `ignore`."
+        )
+    return "".join(distinct).strip()
+
+
+def describes_measurements(column: pd.Series, frame: pd.DataFrame, keys: Mapping[str, str]) -> bool:
+    """Whether a column beside the values is about each row, as a flag is, and not its moment."""
+    moment = [frame[keys["stay"]], frame[keys.get("step") or keys["time"]]]
+    if column.groupby(moment).nunique().max() > 1:
+        return True
+    return column.nunique() > 1 and column.groupby(frame[keys["variable"]]).nunique().max() == 1
