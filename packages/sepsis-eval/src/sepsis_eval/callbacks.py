@@ -1,0 +1,74 @@
+"""Off-policy scores while a policy trains."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from lightning import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from sepsis_data.errors import InputError
+from sepsis_data.trajectories import Trajectories
+from sepsis_eval.importance import NEED_Q
+from sepsis_eval.metrics import OffPolicyEstimates, SoftmaxQScore
+
+
+class OffPolicyScores(Callback):
+    """Logs `{estimator}/seed_{seed}` after each validation or test epoch.
+
+    The module has a list `seeds`, and its steps return "probabilities" and perhaps "q", both
+    (seeds, N, K). Batches without propensities are not scored. WIS is undefined for a policy
+    that would have followed no stay; it is then logged as 0, so that nothing is chosen by it.
+
+    Args:
+        estimators: Any of "is", "pdis", "wis", "pdwis", "dr", "wdr" and "ess". The doubly robust
+            ones take the module's own Q-values, of rewards from -1 to 1, as their model.
+        softmax_q: Also log `softmax_q_wis`, the graph-encoder paper's score, and the clinicians'.
+    """
+
+    def __init__(self, estimators: Sequence[str] = ("wis", "ess"), softmax_q: bool = False) -> None:
+        self.estimates = OffPolicyEstimates(estimators)
+        self.softmax_q = SoftmaxQScore() if softmax_q else None
+
+    def on_validation_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Trajectories,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        if batch.propensities is None:
+            return
+        q, model = outputs.get("q"), None
+        if doubly_robust := set(NEED_Q) & set(self.estimates.estimators):
+            if q is None:
+                raise InputError(f"{min(doubly_robust)} needs Q-values, and this learner has none.")
+            model = ((q + 1) / 2).clamp(0, 1)
+        self.estimates.to(pl_module.device).update(outputs["probabilities"], batch, model)
+        if self.softmax_q is not None and q is not None:
+            self.softmax_q.to(pl_module.device).update(q.softmax(-1), batch)
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.estimates.update_called:
+            for name, values in self.estimates.compute().items():
+                _log_seeds(pl_module, name, values.nan_to_num())
+            self.estimates.reset()
+        if self.softmax_q is not None and self.softmax_q.update_called:
+            scores = self.softmax_q.compute()
+            _log_seeds(pl_module, "softmax_q_wis", scores["policy"])
+            _log(pl_module, "softmax_q_wis/clinicians", scores["clinicians"])
+            self.softmax_q.reset()
+
+    on_test_batch_end = on_validation_batch_end
+    on_test_epoch_end = on_validation_epoch_end
+
+
+def _log_seeds(module: Any, name: str, values: Tensor) -> None:
+    for seed, value in zip(module.seeds, values, strict=True):
+        _log(module, f"{name}/seed_{seed}", value)
+
+
+def _log(module: LightningModule, name: str, value: Tensor) -> None:
+    # Every rank has the same value already. Lightning warns unless it may reduce it.
+    module.log(name, value, sync_dist=module.trainer.world_size > 1)
