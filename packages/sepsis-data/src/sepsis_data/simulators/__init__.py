@@ -1,14 +1,21 @@
 """Simulators, in which a policy's true value is known."""
 
 from collections.abc import Callable
+from functools import partial
 
 from sepsis_data.errors import InputError
-from sepsis_data.simulators.icu_sepsis import icu_sepsis
+from sepsis_data.simulators.diabetes import diabetes
+from sepsis_data.simulators.icu_sepsis import HARSH, icu_sepsis
 from sepsis_data.simulators.simulator import Actor, Simulator
 
 __all__ = ["SIMULATORS", "Actor", "Simulator", "load_simulator"]
 
-SIMULATORS: dict[str, Callable[..., Simulator]] = {"icu-sepsis": icu_sepsis}
+SIMULATORS: dict[str, Callable[..., Simulator]] = {
+    "icu-sepsis": icu_sepsis,
+    "icu-sepsis-harsh": partial(icu_sepsis, harm=HARSH),
+    "diabetes": diabetes,
+    "diabetes-confounded": partial(diabetes, confounded=True),
+}
 
 
 def load_simulator(name: str, noise: float | None = None) -> Simulator:

@@ -110,6 +110,20 @@ class Simulator:
         """The exact probability of survival under an (S, K) policy of the hidden state."""
         return float(self.start @ self._values(policy))
 
+    def extreme_policy(self, best: bool = True) -> np.ndarray:
+        """The (S, K) policy that is greedy for the most survival, or the least, from the start.
+
+        Among actions that are equally good it takes the one that the clinicians take most. With
+        a horizon that many stays reach, a policy that also saw the step could do a little better.
+        """
+        sign, values = 1 if best else -1, 1.0 - self.dead
+        pairs, destinations, chances = self._possible
+        for _ in range(self.horizon):
+            q = sign * np.bincount(pairs, chances * values[destinations]).reshape(len(values), -1)
+            values = sign * q.max(1)
+        tied = q >= q.max(1, keepdims=True) - 1e-9
+        return np.eye(self.n_actions)[np.where(tied, self.clinicians, -1).argmax(1)]
+
     def roll_out(self, actor: Actor, standard_error: float = 0.002, seed: int = 0) -> float:
         """The probability of survival under any policy, to the given standard error.
 
@@ -166,9 +180,15 @@ class Simulator:
         return destinations[cumulative.searchsorted(draws, side="right")]
 
     @cached_property
-    def _moves(self) -> tuple[np.ndarray, np.ndarray]:
-        """Every possible move on one scale, where pair (s, a) covers [sK + a, sK + a + 1)."""
+    def _possible(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For every possible move: its pair sK + a, its destination and its probability."""
         table = self.transitions.reshape(-1, len(self.start))
         pairs, destinations = table.nonzero()
-        within = pd.Series(table[pairs, destinations]).groupby(pairs).cumsum()
+        return pairs, destinations, table[pairs, destinations]
+
+    @cached_property
+    def _moves(self) -> tuple[np.ndarray, np.ndarray]:
+        """Every possible move on one scale, where pair (s, a) covers [sK + a, sK + a + 1)."""
+        pairs, destinations, chances = self._possible
+        within = pd.Series(chances).groupby(pairs).cumsum()
         return pairs + (within / within.groupby(pairs).transform("last")).to_numpy(), destinations
