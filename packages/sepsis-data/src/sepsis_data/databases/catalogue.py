@@ -61,7 +61,7 @@ def _describe(item: Item, concept: Concept) -> tuple:
         item.offset,
         item.saline,
         bool(item.values),
-        not item.values or item.otherwise == "number",
+        item.otherwise == "number" or (item.otherwise is None and not item.values),
         None if item.otherwise == "number" else item.otherwise,
         bool(concept.units),
         *concept.range,

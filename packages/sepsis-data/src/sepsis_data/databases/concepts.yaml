@@ -84,9 +84,12 @@ norepinephrine: &catecholamine
   dose: true
   range: [0, 10]
   units:
-    {mcg/kg/min: 1, mcgkgmin: 1, mcg/kg/hr: 0.016666666666666666, nanograms/kg/min: 0.001}
-  per_patient:
-    {mcg/min: 1, mcgmin: 1, mcg/hr: 0.016666666666666666, mg/min: 1000, mg/hr: 16.666666666666668}
+    mcg/kg/min: 1
+    mcgkgmin: 1
+    mcg/kg/hr: &hourly 0.016666666666666666
+    mg/kg/hr: &mg_hourly 16.666666666666668
+    nanograms/kg/min: 0.001
+  per_patient: {mcg/min: 1, mcgmin: 1, mcg/hr: *hourly, mg/min: 1000, mg/hr: *mg_hourly}
 epinephrine: *catecholamine
 phenylephrine: {<<: *catecholamine, range: [0, 50]}
 dopamine: {<<: *catecholamine, range: [0, 100]}
@@ -95,12 +98,7 @@ vasopressin:
   unit: U/min
   dose: true
   range: [0, 1]
-  units:
-    units/min: 1
-    umin: 1
-    units/hour: &hourly 0.016666666666666666
-    units/hr: *hourly
-    uhr: *hourly
+  units: {units/min: 1, umin: 1, units/hour: *hourly, units/hr: *hourly, uhr: *hourly}
   misread: {low: 1, high: 12, factor: *hourly}
 fluid:
   unit: mL
@@ -108,7 +106,11 @@ fluid:
   range: [0, 20000]
   # Only 8.4% bicarbonate is charted in mEq, and it has one in each mL.
   units: &volume {ml: 1, cc: 1, l: 1000, ul: 0.001, meq: 1}
-steroid: {unit: mg, dose: true, range: [0, 20000], units: {mg: 1, g: 1000, gm: 1000, mcg: 0.001}}
+steroid:
+  unit: mg
+  dose: true
+  range: [0, 20000]
+  units: {mg: 1, g: 1000, gm: 1000, mcg: 0.001, µg: 0.001}
 
 # Volumes for the fluid balance. Bladder irrigant counts as negative urine.
 urine: {unit: mL, range: [-20000, 20000], units: *volume}

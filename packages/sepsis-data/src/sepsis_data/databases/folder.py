@@ -12,14 +12,14 @@ MIN_TABLES = 2
 
 def recognise(folder: str | Path) -> str | None:
     """The database that most of the folder's tables belong to, or None."""
-    found = {name: len(_find_tables(Path(folder), load_mapping(name))) for name in SOURCES}
+    found = {n: len(set(_find_tables(Path(folder), load_mapping(n)).values())) for n in SOURCES}
     best = max(found, key=found.__getitem__)
     return best if found[best] >= MIN_TABLES else None
 
 
 def source_files(folder: str | Path) -> list[Path]:
     """The files that `build_cohort` reads."""
-    return sorted(locate_tables(Path(folder), mapping_of(Path(folder))).values())
+    return sorted(set(locate_tables(Path(folder), mapping_of(Path(folder))).values()))
 
 
 def mapping_of(folder: Path) -> Mapping:
@@ -36,7 +36,7 @@ def locate_tables(folder: Path, mapping: Mapping) -> dict[str, Path]:
     """Each table's file, refusing a folder that lacks one which the cohort needs."""
     paths = _find_tables(folder, mapping)
     tables = mapping.tables.values()
-    if missing := [t.file for t in tables if t.name not in paths and not t.optional]:
+    if missing := sorted({t.file for t in tables if t.name not in paths and not t.optional}):
         raise InputError(
             f"{folder} looks like {mapping.title}, but has no {', '.join(missing)} table "
             f"({' or '.join(EXTENSIONS)})."

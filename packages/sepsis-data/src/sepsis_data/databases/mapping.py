@@ -10,7 +10,7 @@ import yaml
 from sepsis_data.options import Outcome
 
 HERE = Path(__file__).parent
-SOURCES = ("mimic-iv", "mimic-iii")
+SOURCES = ("mimic-iv", "mimic-iii", "eicu", "amsterdamumcdb")
 
 
 @dataclass(frozen=True)

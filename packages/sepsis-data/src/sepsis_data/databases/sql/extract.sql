@@ -86,7 +86,8 @@ WITH raw AS NOT MATERIALIZED (
     WHERE (charted IS NOT NULL OR dose) AND coalesce(until >= time, true)
 )
 SELECT
-    stay, item, time, until, greatest(time, known) AS known, every, specimen, code,
+    stay, item, time, until, greatest(time, known) AS known, every::BIGINT AS every,
+    specimen, code,
     if(status = 'kept', round(result, 9), NULL) AS value,
     coalesce(needs_weight, false) AS needs_weight, this_admission,
     status = 'out_of_range' AS out_of_range

@@ -50,19 +50,29 @@ WHERE vital AND known > start - step()
 GROUP BY stay, feature, k;
 
 -- name: flows
--- The norepinephrine equivalent of all the drugs that run together; null if any is unknown.
+-- The norepinephrine equivalent of all the drugs that run together; null if any is unknown. Two
+-- rows of one drug overlap when a bag is changed, so the higher counts and not their sum.
 CREATE TABLE vasopressors AS
-WITH changes AS (
-    SELECT stay, unnest([time, until]) AS moment, unnest([1, -1]) AS sign, rate * factor AS dose
+WITH doses AS (
+    SELECT stay, concept, time, until, rate * factor AS dose
     FROM infusions JOIN equivalents USING (concept)
-), levels AS (
-    SELECT stay, moment AS time, lead(moment) OVER w AS until,
-        sum(sum(sign * fixed(dose))) OVER w AS total,
-        sum(sum(sign * (dose IS NULL)::INT)) OVER w AS unknown
-    FROM changes GROUP BY stay, moment WINDOW w AS (PARTITION BY stay ORDER BY moment)
+), periods AS (
+    SELECT stay, time, lead(time) OVER w AS until, row_number() OVER w AS period
+    FROM (SELECT DISTINCT stay, unnest([time, until]) AS time FROM doses)
+    WINDOW w AS (PARTITION BY stay ORDER BY time)
+), running AS (
+    SELECT stay, period, max(dose) AS dose
+    FROM (
+        SELECT d.stay, d.concept, d.dose, unnest(range(first.period, last.period)) AS period
+        FROM doses AS d
+        JOIN periods AS first ON first.stay = d.stay AND first.time = d.time
+        JOIN periods AS last ON last.stay = d.stay AND last.time = d.until
+    )
+    GROUP BY stay, period, concept
 )
-SELECT stay, time, until, if(unknown > 0, NULL, total::DOUBLE) AS value
-FROM levels WHERE total > 0 OR unknown > 0;
+SELECT stay, time, until, if(count(dose) = count(*), exact_sum(dose), NULL) AS value
+FROM running JOIN periods USING (stay, period)
+GROUP BY stay, time, until;
 
 -- Amounts, spread evenly from `time` to `until`; without an `until`, what had passed by `time`.
 CREATE VIEW flows AS
