@@ -105,7 +105,7 @@ def test_cloning_recovers_the_clinicians(batch_norm):
     learner = fitted(Cloning(lr=3e-3, batch_size=512, batch_norm=batch_norm, **SMALL), 40)
     torch.testing.assert_close(learner(torch.eye(3))[0], CLINICIANS.expand(3, 3), atol=0.07, rtol=0)
     (scores,) = trainer(1).validate(learner, Batches(corridor(), 700), verbose=False)
-    assert scores["val_loss"] == pytest.approx(-(CLINICIANS * CLINICIANS.log()).sum(), abs=0.02)
+    assert scores["val_loss"] == pytest.approx(-(CLINICIANS @ CLINICIANS.log()).item(), abs=0.02)
 
 
 def test_compiled_updates_equal_plain_ones(capsys):

@@ -1,7 +1,6 @@
 """Loaders of whole stays, which give the same batches on any number of ranks."""
 
 from collections.abc import Iterator
-from typing import Self
 
 import numpy as np
 import torch
@@ -18,11 +17,7 @@ class Batches:
 
     def __init__(self, stays: Trajectories, batch_size: int, seed: int | None = None) -> None:
         self.stays, self.batch_size, self.seed, self.epoch = stays, batch_size, seed, 0
-
-    @property
-    def sampler(self) -> Self:
-        """Where Lightning looks for `set_epoch`."""
-        return self
+        self.sampler, self.batch_sampler = self, None  # Where Lightning looks for `set_epoch`.
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch

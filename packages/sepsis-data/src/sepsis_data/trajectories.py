@@ -119,6 +119,12 @@ class Trajectories:
         rows = self.rows(stays)
         return self._map(lambda x: x.index_select(0, rows), lambda x: x.index_select(0, stays))
 
+    def without_last_steps(self) -> Self:
+        """The steps that have a successor. Row for row, those are the rows where `step > 0`."""
+        rows, stays = (~self.is_last).nonzero()[:, 0], (self.lengths > 1).nonzero()[:, 0]
+        kept = self._map(lambda x: x.index_select(0, rows), lambda x: x.index_select(0, stays))
+        return replace(kept, lengths=kept.lengths - 1)
+
     def decided(self) -> Self:
         """Without the steps whose action is unknown, and the stays that have no other.
 

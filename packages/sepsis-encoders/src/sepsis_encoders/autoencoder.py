@@ -1,0 +1,21 @@
+"""The autoencoder baseline, which has no memory beyond the previous action."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from sepsis_data.trajectories import Trajectories
+from sepsis_encoders.encoder import Encoder, mlp
+
+
+class Autoencoder(Encoder):
+    """z_t = MLP(o_t, c, a_{t-1}), with hidden layers of 64 and 128."""
+
+    def __init__(self, lr: float = 5e-4, **kwargs: Any) -> None:
+        super().__init__(lr=lr, **kwargs)
+        self.save_hyperparameters()
+        self.network = mlp(self.n_features + self.n_static + self.n_actions, 64, 128, self.latent)
+
+    def forward(self, stays: Trajectories) -> Tensor:
+        return self.network(torch.cat([stays.states, stays.one_hot(stays.previous_actions)], 1))

@@ -1,0 +1,135 @@
+"""What every state encoder shares: the decoder, the loss and the training steps."""
+
+import math
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from torchmetrics import Metric
+
+from sepsis_data.checkpoints import VersionedModule
+from sepsis_data.errors import Diverged, require_positive
+from sepsis_data.trajectories import Trajectories
+
+
+def mlp(*sizes: int) -> nn.Sequential:
+    """Linear layers of these widths, with a ReLU between each two."""
+    layers = [
+        each for pair in pairwise(sizes) for each in (nn.Linear(*pair), nn.ReLU(inplace=True))
+    ]
+    return nn.Sequential(*layers[:-1])
+
+
+class MeanPerStep(Metric):
+    """Summed losses over the number of steps behind them, across batches and ranks."""
+
+    total: Tensor
+    steps: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.add_state("total", torch.tensor(0.0), "sum")
+        self.add_state("steps", torch.tensor(0), "sum")
+
+    def update(self, total: Tensor, steps: int) -> None:
+        self.total += total
+        self.steps += steps
+
+    def compute(self) -> Tensor:
+        return self.total / self.steps.clamp(min=1)
+
+
+class Encoder(VersionedModule):
+    """Learns states z_t by predicting o_{t+1} from z_t and a_t. A subclass gives `forward`.
+
+    It logs `train_loss`, `val_loss` and `test_loss`: the negative log-likelihood of one step
+    under a unit-variance Gaussian, of which D/2 ln(2 pi) is a constant.
+
+    Args:
+        n_features: D.
+        n_static: S.
+        n_actions: K.
+        latent: d, the width of a state.
+        lr: Adam's learning rate.
+        inject_action: Whether the decoder is told a_t.
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        n_static: int,
+        n_actions: int,
+        latent: int = 64,
+        lr: float = 1e-3,
+        inject_action: bool = True,
+    ) -> None:
+        super().__init__()
+        require_positive(latent=latent, lr=lr)
+        self.n_features, self.n_static, self.n_actions = n_features, n_static, n_actions
+        self.latent, self.lr, self.inject_action = latent, lr, inject_action
+        self.decoder = mlp(latent + n_actions * inject_action, 64, 128, n_features)
+        self.losses = nn.ModuleDict(
+            {name: MeanPerStep() for name in ("train_loss", "val_loss", "test_loss")}
+        )
+
+    def forward(self, stays: Trajectories) -> Tensor:
+        """(N, d) states. z_t may depend on o_0 ... o_t and a_0 ... a_{t-1}, and on nothing else."""
+        raise NotImplementedError
+
+    def last(self, stays: Trajectories) -> Tensor:
+        """(B, d) each stay's latest state: all that a policy in use needs."""
+        return self(stays)[stays.last]
+
+    def loss(self, stays: Trajectories) -> tuple[Tensor, int]:
+        """The loss summed over the steps that have a successor, and their number."""
+        history = stays.without_last_steps()
+        following = stays.observations.index_select(0, stays.step.nonzero()[:, 0])
+        return self.prediction_loss(
+            self(history), history.one_hot(history.actions), following
+        ), len(following)
+
+    def prediction_loss(self, states: Tensor, actions: Tensor, following: Tensor) -> Tensor:
+        """From (N, d) states, (N, K) one-hot actions and (N, D) next observations."""
+        predicted = self.decoder(torch.cat([states, actions], 1) if self.inject_action else states)
+        squares = F.mse_loss(predicted, following, reduction="sum")
+        return (squares + following.numel() * math.log(2 * math.pi)) / 2
+
+    def training_step(self, stays: Trajectories) -> Tensor:
+        # DDP averages gradients over ranks, and this loss is a sum.
+        return self._step(stays, "train_loss") * self.trainer.world_size
+
+    def validation_step(self, stays: Trajectories) -> None:
+        self._step(stays, "val_loss")
+
+    def test_step(self, stays: Trajectories) -> None:
+        self._step(stays, "test_loss")
+
+    def predict_step(self, stays: Trajectories) -> Tensor:
+        return self(stays)
+
+    def on_train_epoch_end(self) -> None:
+        if not self._report("train_loss").isfinite():
+            raise Diverged(self, self.lr)
+
+    def on_validation_epoch_end(self) -> None:
+        self._report("val_loss")
+
+    def on_test_epoch_end(self) -> None:
+        self._report("test_loss")
+
+    def configure_optimizers(self) -> torch.optim.Adam:
+        weights = [each for each in self.parameters() if each.requires_grad]
+        return torch.optim.Adam(weights, self.lr, amsgrad=True, fused=True)
+
+    def _step(self, stays: Trajectories, name: str) -> Tensor:
+        total, count = self.loss(stays)
+        self.losses[name].update(total.detach(), count)
+        return total
+
+    def _report(self, name: str) -> Tensor:
+        # Logging once an epoch, not on each step, saves a tenth of a small model's time.
+        mean = self.losses[name].compute()
+        self.losses[name].reset()
+        self.log(name, mean, sync_dist=True)
+        return mean

@@ -1,0 +1,122 @@
+"""What every encoder promises. A new one needs one line in ENCODERS."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from lightning import Trainer
+
+from sepsis_data.batches import Batches
+from sepsis_data.errors import Diverged, InputError
+from sepsis_data.trajectories import Trajectories
+from sepsis_encoders.autoencoder import Autoencoder
+from sepsis_encoders.graph import GATv2, GraphSAGE
+
+ENCODERS = {
+    "ae": Autoencoder,
+    "sage": GraphSAGE,
+    "sage-deep-with-actions": partial(GraphSAGE, depth=3, action_nodes=True),
+    "gatv2": GATv2,
+}
+LENGTHS = st.lists(st.integers(1, 8), min_size=1, max_size=5)
+quick = settings(max_examples=10, deadline=None, derandomize=True)
+
+
+@pytest.fixture(params=ENCODERS, scope="module")
+def build(request):
+    def build(n_static=2, **others):
+        torch.manual_seed(0)
+        return ENCODERS[request.param](
+            n_features=3, n_static=n_static, n_actions=4, latent=8, **others
+        )
+
+    return build
+
+
+def random_stays(lengths, n_static=2):
+    rows = sum(lengths)
+    static = torch.randn(len(lengths), n_static)
+    return Trajectories.of(
+        torch.randn(rows, 3), torch.randint(-1, 4, (rows,)), torch.tensor(lengths), 4, static=static
+    )
+
+
+def trainer(epochs=1):
+    return Trainer(
+        max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False,
+        enable_progress_bar=False, enable_model_summary=False,
+    )  # fmt: skip
+
+
+@quick
+@given(lengths=LENGTHS, now=st.integers(0, 6))
+def test_the_future_leaves_a_state_as_it_was(build, lengths, now):
+    encoder, stays, other = build(), random_stays(lengths), random_stays(lengths)
+    changed = replace(
+        stays,
+        observations=torch.where(stays.step[:, None] > now, other.observations, stays.observations),
+        actions=torch.where(stays.step >= now, other.actions, stays.actions),
+        rewards=-stays.rewards,
+        survived=1 - stays.survived,
+    )
+    past = stays.step <= now
+    assert torch.equal(encoder(changed)[past], encoder(stays)[past])
+    assert past.all() or not torch.equal(encoder(changed), encoder(stays))
+
+
+@quick
+@given(lengths=LENGTHS, n_static=st.sampled_from([0, 2]))
+def test_a_state_depends_on_no_other_stay_and_no_length(build, lengths, n_static):
+    encoder, stays = build(n_static), random_stays(lengths, n_static)
+    states = encoder(stays)
+    alone = [encoder(stays.select(torch.tensor([i]))) for i in range(len(stays))]
+    assert states.shape == (sum(lengths), 8)
+    torch.testing.assert_close(torch.cat(alone), states)
+    torch.testing.assert_close(encoder(stays.without_last_steps()), states[~stays.is_last])
+    torch.testing.assert_close(encoder.last(stays), states[stays.last])
+
+
+def test_the_loss_is_the_gaussian_likelihood_of_real_next_steps(build):
+    encoder, stays = build(), random_stays([3, 1, 2])
+    predicted = encoder.decoder(torch.cat([encoder(stays), stays.one_hot(stays.actions)], 1))
+    truth = torch.distributions.Normal(predicted[[0, 1, 4]], 1).log_prob(
+        stays.observations[[1, 2, 5]]
+    )
+    (scores,) = trainer().validate(encoder, Batches(stays, 1), verbose=False)
+    assert scores["val_loss"] == pytest.approx(-truth.sum().item() / 3)
+
+
+@pytest.mark.parametrize("inject_action", [True, False])
+def test_it_learns_an_actions_effect_only_if_told_the_action(build, inject_action):
+    encoder, stays = build(lr=0.01, inject_action=inject_action), random_stays([2] * 512)
+    effect = stays.one_hot(stays.previous_actions)[:, :3] * 3
+    stays = replace(stays, observations=effect)
+    trainer(15).fit(encoder, Batches(stays, 128, seed=0))
+    total, count = encoder.loss(stays)
+    assert (total / count - 1.5 * math.log(2 * math.pi) < 0.2) == inject_action
+
+
+def test_a_checkpoint_rebuilds_it_and_a_newer_one_is_refused(build, tmp_path):
+    encoder, stays, path = build(), random_stays([4, 2]), tmp_path / "encoder.ckpt"
+    trainer().fit(encoder, Batches(stays, 2))
+    encoder.trainer.save_checkpoint(path)
+    loaded = type(encoder).load_from_checkpoint(path, weights_only=True)
+    assert torch.equal(loaded(stays), encoder(stays))
+    torch.save(torch.load(path) | {"format": 99}, path)
+    with pytest.raises(InputError, match="format 99"):
+        type(encoder).load_from_checkpoint(path, weights_only=True)
+
+
+def test_a_diverging_loss_stops_training(build):
+    with pytest.raises(Diverged):
+        trainer(3).fit(build(lr=1e20), Batches(random_stays([4, 2]), 1))
+
+
+def test_one_step_stays_are_no_divergence(build):
+    encoder = build()
+    trainer().fit(encoder, Batches(random_stays([1, 1]), 2))
+    assert encoder(random_stays([1])).isfinite().all()

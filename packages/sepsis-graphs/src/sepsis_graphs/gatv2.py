@@ -1,0 +1,60 @@
+"""GATv2 on every snapshot of a stay, with a running softmax and nothing quadratic.
+
+Brody, Alon and Yahav 2022, "How Attentive are Graph Attention Networks?":
+x'_i = b + sum over j of softmax_j(a . LeakyReLU(W_l x_j + W_r x_i + W_e e_ji)) W_l x_j.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch_geometric.nn import GATv2Conv, MessagePassing
+
+from sepsis_graphs.graph import HAS, NEXT, OF
+from sepsis_graphs.network import Relation, SnapshotNetwork
+from sepsis_graphs.timeline import Timeline
+
+
+class SnapshotGATv2(SnapshotNetwork):
+    """One attention head. An action acts by shifting attention between a step and the last."""
+
+    uses_edge_attributes = True
+
+    def convolutions(
+        self, patient: int, timestep: int, n_actions: int, width: int
+    ) -> dict[Relation, MessagePassing]:
+        has = GATv2Conv((patient, timestep), width, add_self_loops=False, edge_dim=1)
+        # Attention over a single edge is always 1: these would get no gradient, which DDP rejects.
+        for unused in (has.att, has.lin_r, has.lin_edge):
+            unused.requires_grad_(False)
+        return {
+            HAS: has,
+            OF: GATv2Conv((timestep, patient), width, add_self_loops=False, edge_dim=1),
+            # For the same reason an action matters only beside a self-loop, which has none.
+            NEXT: GATv2Conv(timestep, width, edge_dim=n_actions, fill_value=0.0),
+        }
+
+    def first_layer(
+        self, patient: Tensor, timesteps: Tensor, actions: Tensor, timeline: Timeline
+    ) -> tuple[Tensor, Tensor]:
+        has, of, following = (self.layers[0].convs[relation] for relation in (HAS, OF, NEXT))
+
+        own, query = following.lin_l(timesteps), following.lin_r(timesteps)
+        before = timeline.previous(own)
+        choices = torch.arange(following.edge_dim, device=actions.device)
+        edges = (actions.unsqueeze(1) == choices).to(timesteps.dtype)
+        keys = torch.addmm(before + query, edges, following.lin_edge.weight.T)
+        odds = _score(following, keys) - _score(following, own + query)
+        attention = (odds.sigmoid() * (timeline.step > 0)).to(own.dtype).unsqueeze(1)
+        from_patient = F.linear(
+            patient, has.lin_l.weight, has.lin_l.bias + has.bias + following.bias
+        )
+        new_timesteps = own.lerp(before, attention).add_(from_patient).relu_()
+
+        messages = of.lin_l(timesteps)
+        query = F.linear(patient, of.lin_r.weight, of.lin_r.bias + of.lin_edge.weight[:, 0])
+        attended = timeline.running_attention(messages, _score(of, query.add_(messages)))
+        return (attended + of.bias).relu_(), new_timesteps
+
+
+def _score(convolution: GATv2Conv, keys: Tensor) -> Tensor:
+    return F.leaky_relu_(keys, convolution.negative_slope) @ convolution.att.flatten()

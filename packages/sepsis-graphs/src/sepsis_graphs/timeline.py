@@ -1,0 +1,61 @@
+"""Steps in order of time, so that work on every prefix of every stay is one short loop."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from sepsis_data.trajectories import Trajectories
+from sepsis_graphs.scans import PrefixReluMean, RunningAverage, Take
+
+
+class Timeline:
+    """All first steps, then all second steps, and so on, with longer stays ahead in each.
+
+    This is the layout of a `PackedSequence`: the stays that reach step t are the first
+    `sizes[t]` of those that reach step t - 1. Methods take and give (N, width) in this order.
+
+    Attributes:
+        rows: (N,) the row of `stays` at each place.
+        stay: (N,) its stay.
+        step: (N,) its step.
+    """
+
+    def __init__(self, stays: Trajectories) -> None:
+        n_stays, counts = len(stays), torch.bincount(stays.step, minlength=1)
+        starts = counts.cumsum(0) - counts
+        self.sizes: list[int] = counts.tolist()
+        self.step = torch.repeat_interleave(counts, output_size=len(stays.step))
+        here = torch.arange(len(self.step), device=counts.device)
+        rank = here - starts[self.step]
+        self.stay = stays.lengths.argsort(descending=True, stable=True)[rank]
+        self.rows = stays.first[self.stay] + self.step
+        self._places = torch.empty_like(here).scatter_(0, self.rows, here)
+        self._predecessors = (starts[self.step - 1] + rank)[n_stays:]
+        self._padded_places = self.step * n_stays + rank
+
+    def restore(self, x: Tensor) -> Tensor:
+        """Back to the order of `stays`."""
+        return Take.apply(x, self._places)
+
+    def previous(self, x: Tensor) -> Tensor:
+        """x_{t-1}, and zeros on a first step."""
+        return F.pad(Take.apply(x, self._predecessors), (0, 0, self.sizes[0], 0))
+
+    def running_mean(self, x: Tensor) -> Tensor:
+        """The mean of x_0 ... x_t."""
+        weights = (self.step + 1).to(x.dtype).reciprocal().unsqueeze(1)
+        return RunningAverage.apply(x, weights, self.sizes)
+
+    def running_attention(self, x: Tensor, scores: Tensor) -> Tensor:
+        """The mean of x_0 ... x_t, weighted by the softmax of their (N,) scores."""
+        padded = scores.new_zeros(len(self.sizes) * self.sizes[0])
+        padded = padded.index_copy(0, self._padded_places, scores).view(
+            len(self.sizes), self.sizes[0]
+        )
+        normalisers = padded.logcumsumexp(0).flatten().gather(0, self._padded_places)
+        weights = (scores - normalisers).exp().to(x.dtype).unsqueeze(1)
+        return RunningAverage.apply(x, weights, self.sizes)
+
+    def prefix_relu_mean(self, u: Tensor, v: Tensor) -> Tensor:
+        """The mean over i <= t of ReLU(u_t + v_i). Its time is quadratic and its memory linear."""
+        return PrefixReluMean.apply(u, v, self.sizes)
