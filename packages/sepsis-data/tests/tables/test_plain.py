@@ -42,6 +42,13 @@ def test_ids_are_kept_as_written(plain, tmp_path, ids):
     assert read_table(tmp_path / "t.csv").stays["stay"].tolist() == ids
 
 
+def test_ids_with_an_exponent_are_read_unless_they_were_rounded(plain):
+    exact = plain["stay"].map({7: "1e+05", 8: "2.000030e+05", 9: "\uff1300000"})
+    assert read_table(plain.assign(stay=exact)).stays["stay"].tolist() == [100000, 200003, 300000]
+    with pytest.raises(InputError, match=r"rounded id 1\.23457E\+11"):
+        read_table(plain.assign(patient="1.23457E+11"))
+
+
 def test_options_give_other_columns_the_roles(plain, assert_same):
     names = {"stay": "Visit", "step": "bloc", "action": "Arm", "died": "Status"}
     options = TableOptions(**{role: name.upper() for role, name in names.items()})
@@ -115,6 +122,8 @@ def test_a_last_action_may_be_empty(plain):
         (lambda t: t.assign(stay=[7, 7, 7, None, 9, 9]), "'stay' is empty in data row 4"),
         (lambda t: t.assign(patient=[1, 1, 2, 3, 4, 4]), "'patient' changes within stay 7"),
         (lambda t: t.assign(HR=["80", "81", "<40", "9", "9", "9"]), "'HR' holds '<40'"),
+        (lambda t: t.assign(HR=["1", "2", *["not done"] * 4]), "'HR' holds 'not done'"),
+        (lambda t: t.assign(stay=[7, 7, 7, "#REF!", 9, 9]), "'stay' is empty in data row 4"),
         (lambda t: t.assign(hr=1), "2 columns named 'hr'"),
         (lambda t: t.head(0), "no rows"),
     ],

@@ -45,7 +45,7 @@ def long():
         (3.5, "Fluid", "50", "ML"),
         (3.5, "vasopressor", "0,1", None),
         (4, "HR", "95", "/min"),
-        (4, "Fluid", "7", "mL"),
+        (4, "Fluid.", "7", "mL"),
         (5, "device", "Mask", None),
         (9, "HR", "200", "/min"),
         (500, "died", "yes", None),

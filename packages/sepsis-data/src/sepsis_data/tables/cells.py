@@ -2,6 +2,7 @@
 
 import unicodedata
 from contextlib import suppress
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ FLAGS = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
 
 WITH_POINT = r"[-+]?(([1-9]\d{0,2}([, ']\d{3})+|\d+)(\.\d*)?|\.\d+|inf|infinity)(e[-+]?\d+)?"
 WITH_COMMA = r"[-+]?(([1-9]\d{0,2}([. ']\d{3})+|\d+)(,\d*)?|,\d+|inf|infinity)(e[-+]?\d+)?"
+WITH_EXPONENT = r"\d([.,]\d+)?[eE]\+\d\d?"
 SPELLINGS = {".": WITH_POINT, ",": WITH_COMMA}
 
 
@@ -124,9 +126,20 @@ def to_ids(column: pd.Series) -> pd.Series:
     if column.dtype.kind in "iu":
         return column
     codes, distinct = pd.factorize(column)
-    cells = pd.Series(distinct).astype(TEXT).str.strip()
-    cells = cells.mask(cells.isin(["", "NA", "NaN", "nan", "NULL", "#N/A"]))
+    cells = pd.Series(distinct).astype(TEXT).str.normalize("NFKC").str.strip()
+    cells = cells.mask(cells.str.lower().isin(UNKNOWN))
+    if (has_exponent := cells.str.fullmatch(WITH_EXPONENT)).any():
+        cells[has_exponent] = [_in_full(cell, column.name) for cell in cells[has_exponent]]
     if cells.dropna().str.fullmatch(r"(0|-?[1-9]\d{0,17})(\.0+)?").all():
         cells = cells.str.replace(r"\.0+$", "", regex=True).astype("Int64")
     ids = pd.Series(cells.array.take(codes, allow_fill=True), column.index, name=column.name)
     return ids if is_text(ids) or ids.hasnans else ids.astype("int64")
+
+
+def _in_full(cell: str, column: object) -> str:
+    """R writes 100000 as 1e+05, which is exact. Excel writes long ids as 1.23457E+11: not so."""
+    number = Decimal(cell.replace(",", "."))
+    digits = len(number.as_tuple().digits)
+    if 5 < digits <= number.adjusted():
+        raise InputError(f"Column '{column}' holds the rounded id {cell}. Export ids as text.")
+    return f"{number:f}"

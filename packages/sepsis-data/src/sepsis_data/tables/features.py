@@ -118,10 +118,10 @@ def _why_unusable(column: pd.Series, stay: pd.Series, kept: bool) -> str | None:
 
 
 def _are_measurements(labels: pd.Series) -> bool:
-    """Whether most cells start with a number, so that the others are slips and not labels."""
+    """Whether most cells, or most values, start with a number: the others are then slips."""
     counts = labels.value_counts()
     numeric = counts.index.str.match(MEASUREMENT) & ~counts.index.str.match(BAND)
-    return bool(counts[numeric].sum() * 2 >= counts.sum())
+    return bool(counts[numeric].sum() * 2 >= counts.sum() or numeric.sum() * 2 > len(counts))
 
 
 def _encoded(column: pd.Series, categorical: bool) -> dict[str, pd.Series]:

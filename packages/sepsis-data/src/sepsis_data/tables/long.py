@@ -34,8 +34,9 @@ class Variables:
                 f"{MOST_VARIABLES:,}. Keep the rows of those that you need."
             )
         # "HR" and "hr " are one variable, whichever comes first.
-        usual = {cells.fold(s): str(s).strip() for s in sorted(spellings, reverse=True)}
-        merged = pd.Categorical([usual[cells.fold(s)] for s in spellings])[codes]
+        trimmed = [str(spelling).strip().rstrip(".") for spelling in spellings]
+        usual = {cells.fold(name): name for name in sorted(trimmed, reverse=True)}
+        merged = pd.Categorical([usual[cells.fold(name)] for name in trimmed])[codes]
         if clash := roles.find(frame.columns, usual):
             raise InputError(f"'{clash[0]}' is both a column and a variable. Rename one.")
         is_text = cells.is_text(values)
