@@ -45,6 +45,8 @@ LEAKS = {
 HONEST = {
     "dead_space": lambda t: t["heart_rate"] * 2,
     "predicted_mortality": lambda t: t["stay"] % 7 + 4 * t["died"],
+    "expired_tidal_volume": lambda t: t["heart_rate"] * 5,
+    "N-terminal proBNP": lambda t: t["heart_rate"] * 7,
     "lipid": lambda t: t["heart_rate"] / 3,
     "fluid": lambda t: t["stay"] % 3 * t["heart_rate"],
     "previous_action": lambda t: t.groupby("stay")["action"].shift(),
@@ -67,6 +69,13 @@ def test_ids_and_the_future_are_left_out_and_said_to_be(many, name, capsys, asse
 @pytest.mark.parametrize("name", HONEST)
 def test_lookalikes_are_kept(many, name):
     assert name in read_table(many.assign(**{name: HONEST[name]})).settings["features"]
+
+
+def test_a_feature_named_like_a_dose_is_one_for_advice_too(many):
+    frame = many.assign(fluid=HONEST["fluid"])
+    options = TableOptions.from_settings(read_table(frame).settings)
+    advice = read_table(frame.drop(columns="action"), options, for_advice=True)
+    assert (advice.columns.dynamic, advice.columns.doses) == (["heart_rate", "fluid"], [])
 
 
 def test_the_user_has_the_last_word(many):

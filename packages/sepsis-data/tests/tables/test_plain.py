@@ -56,7 +56,8 @@ def test_options_give_other_columns_the_roles(plain, assert_same):
 
 
 def test_patient_and_reward_are_no_features(plain):
-    cohort = read_table(plain.assign(subject_id=[1, 1, 1, 2, 1, 1], reward=[0, 0, 1, -1, None, 1]))
+    plain_and_more = plain.assign(reward=[0, 0, 1, -1, None, 1])
+    cohort = read_table(plain_and_more.assign(**{"Subject ID": [1, 1, 1, 2, 1, 1]}))
     assert cohort.stays["patient"].tolist() == [1, 2, 1]
     assert cohort.steps["reward"].tolist() == [0, 0, 1, -1, 0, 1]
     assert cohort.columns == read_table(plain).columns

@@ -128,6 +128,11 @@ def test_mimic_sepsis_has_ready_actions_and_an_outcome_in_its_reward(microsoft):
     assert not {"reward", "traj", "presumed_onset", "charttime"} & {*cohort.steps, *cohort.stays}
 
 
+def test_a_users_own_actions_are_not_taken_for_the_grid(clinician):
+    cohort = read_table(clinician.assign(action=[0, 1, 2, 3, 4, 5, 8, 0]))
+    assert (cohort.columns.n_actions, cohort.settings.get("action_grid")) == (9, None)
+
+
 def test_its_doses_can_be_binned_afresh(microsoft):
     cohort = read_table(microsoft, TableOptions(fluid="o:input_4hourly"))
     np.testing.assert_array_equal(cohort.steps["fluid"], [100, 200, 20, np.nan, 40])

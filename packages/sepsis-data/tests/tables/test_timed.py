@@ -100,6 +100,13 @@ def test_an_ambiguous_date_is_not_guessed(timed):
     assert steps["hours"].tolist() == [0, 4]
 
 
+def test_dates_without_separators_are_not_taken_for_a_count(timed):
+    frame = timed.head(2).assign(time=[20240131, 20240201])
+    with pytest.raises(InputError, match="dates without separators"):
+        read_table(frame)
+    assert read_table(frame, TableOptions(date_format="%Y%m%d")).steps["hours"].tolist() == [0, 24]
+
+
 def test_a_columns_name_gives_its_unit(plain):
     frame = plain.assign(offset_min=plain["step"] * 30).drop(columns="step")
     assert read_table(frame, TableOptions(time="offset_min")).steps["hours"][2] == 1

@@ -31,9 +31,11 @@ def fold(text: object) -> str:
 
 
 def _folded(texts: pd.Series) -> pd.Series:
-    """`fold` for each cell, which is left to Python only where a cell is not ASCII."""
-    texts = texts.mask(~texts.str.isascii(), texts[~texts.str.isascii()].map(fold).astype(TEXT))
-    return texts.str.lower().str.replace(r"\s+", " ", regex=True).str.strip()
+    """`fold` for each cell, which is left to Python only where it is not plain ASCII."""
+    is_odd = texts.str.contains(r"[^ -~]|  ")
+    if is_odd.any():
+        texts = texts.mask(is_odd, texts[is_odd].map(fold).astype(TEXT))
+    return texts.str.lower().str.strip()
 
 
 def is_text(column: pd.Series) -> bool:
@@ -60,19 +62,32 @@ def to_numbers(column: pd.Series, marks: set[str]) -> pd.Series:
 
     `marks` are the decimal marks that the rest of the table proves.
     """
-    cells = pa.array(column)
-    quick = pc.replace_substring(cells, ",", ".") if marks == {","} else cells
-    if marks != {","} or not column.str.contains(".", regex=False).any():
-        for kind in (pa.int64(), pa.float64()):
-            with suppress(pa.ArrowInvalid):
-                quick[:SAMPLE].cast(kind)  # a cast that fails is slow, so fail on a few cells
-                values = quick.cast(kind).to_numpy(zero_copy_only=False)
-                return pd.Series(values, column.index, name=column.name, copy=False)
+    for kind in (pa.int64(), pa.float64()):
+        with suppress(pa.ArrowInvalid):
+            _cast(column.head(SAMPLE), kind, marks)  # failing is slow, so fail on a few cells
+            return pd.Series(_cast(column, kind, marks), column.index, name=column.name, copy=False)
+    if not _fitting_marks(_cleaned(column.head(SAMPLE))):
+        return column
     codes, distinct = pd.factorize(column)
     values = _spelled_numbers(_cleaned(pd.Series(distinct, name=column.name, dtype=TEXT)), marks)
     if values is None:
         return column
     return pd.Series(np.append(values, np.nan)[codes], column.index, name=column.name)
+
+
+def _cast(column: pd.Series, kind: pa.DataType, marks: set[str]) -> np.ndarray:
+    """The quick way, for numbers with nothing around them and no thousands separators."""
+    cells = pa.array(column)
+    if marks == {","}:
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            raise pa.ArrowInvalid("a point that may mark thousands")
+        cells = pc.replace_substring(cells, ",", ".")
+    return cells.cast(kind).to_numpy(zero_copy_only=False)
+
+
+def _fitting_marks(cells: pd.Series) -> set[str]:
+    known = cells.dropna()
+    return {mark for mark, spelling in SPELLINGS.items() if known.str.fullmatch(spelling).all()}
 
 
 def _cleaned(cells: pd.Series) -> pd.Series:
@@ -81,11 +96,9 @@ def _cleaned(cells: pd.Series) -> pd.Series:
 
 
 def _spelled_numbers(cells: pd.Series, marks: set[str]) -> np.ndarray | None:
-    known = cells.dropna()
-    fitting = {mark for mark, spelling in SPELLINGS.items() if known.str.fullmatch(spelling).all()}
-    if not fitting:
+    if not (fitting := _fitting_marks(cells)):
         return None
-    with_comma = known[known.str.contains(",")]
+    with_comma = cells[cells.str.contains(",")]
     if len(fitting) > 1 and len(marks) == 1:
         fitting = marks
     elif len(fitting) > 1 and len(with_comma):

@@ -17,7 +17,9 @@ from sepsis_data.tables.roles import find, require
 MOST_CATEGORIES = 100
 NEARLY_ALL = 0.8
 ID_NAME = re.compile(
-    r"(^|[\W_]|stay|patient|admission|item|row)id$|^(index|level_0|row|row_?num(ber)?|mrn)$", re.I
+    r"(^|[\W_]|stay|patient|subject|admission|hadm|encounter|visit|record|item|row)id$"
+    r"|^(index|level_0|row|row_?num(ber)?|mrn)$",
+    re.I,
 )
 TIME_NAME = re.compile("time|date", re.I)
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d|.*[a-z]{3}\W+(\d\d?\W+)?(19|2[012])\d\d\b"

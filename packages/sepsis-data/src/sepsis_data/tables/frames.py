@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -76,8 +77,10 @@ def tidy(frame: pd.DataFrame, ids: Collection[str]) -> pd.DataFrame:
     sample = [columns[n].head(cells.SAMPLE) for n in texts]
     marks = cells.decimal_marks(pd.concat(sample).str.strip()) if sample else set()
     del sample
-    for n in texts:
-        columns[n] = cells.to_numbers(columns[n], marks)
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        converted = pool.map(lambda n: cells.to_numbers(columns[n], marks), texts)
+        for n, column in zip(texts, converted, strict=True):
+            columns[n] = column
     frame = pd.DataFrame({column.name: column for column in columns}, copy=False)
     frame = _without_empty_rows(frame)
     if frame.empty:

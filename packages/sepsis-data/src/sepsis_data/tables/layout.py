@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from sepsis_data.console import console
 from sepsis_data.errors import InputError
 from sepsis_data.tables import cells, roles
 from sepsis_data.tables.features import Features, encode
 from sepsis_data.tables.long import Variables, describes_measurements
 from sepsis_data.tables.options import TableOptions
+from sepsis_data.tables.placing import place_rows, timeline_of
 from sepsis_data.tables.table import Table
 from sepsis_data.tables.timeline import Timeline
-from sepsis_data.tables.times import elapsed_hours
 
-LONG_STEP_HOURS = 4.0
 RESERVED = ["stay", "step", "patient", "died", "action", "reward", "dose_hours"]
 PER_STEP = {
     "action": (roles.actions, "only"),
@@ -41,101 +41,78 @@ def lay_out(table: Table, for_advice: bool) -> Layout:
     frame, options = table.frame, table.options
     keys = roles.assign_keys(frame.columns, options)
     stay = roles.stay_ids(frame[keys["stay"]])
-    is_long = "variable" in keys
-    variables = Variables.of(frame, keys, options.ignore) if is_long else Variables({}, {}, [])
+    variables = Variables.of(frame, keys, options.ignore) if "variable" in keys else Variables()
     columns = dict(frame.drop(columns=[*keys.values(), *variables.unit_column]).items())
     columns |= variables.columns
-    if not for_advice:
-        for option in ("ignore", "keep", "categorical"):
-            roles.require([*frame.columns, *variables.columns], getattr(options, option), option)
+    for option in () if for_advice else ("ignore", "keep", "categorical"):
+        roles.require([*frame.columns, *variables.columns], getattr(options, option), option)
     rest = roles.assign_rest(columns, options, for_advice)
+    by_role = {role: columns[name] for role, name in rest.items()}
     timeless = [rest[role] for role in ("patient", "died") if role in rest]
     timeless += roles.find(columns, options.ignore)
 
-    rows = _places(frame, keys, variables.columns, timeless, options)
-    step_hours = options.step_hours or (LONG_STEP_HOURS if is_long and "step" not in rows else None)
-    if step_hours and "step" not in rows:
-        timeline = Timeline.of_hours(rows, step_hours, options.hold_hours, to_the_end=for_advice)
-    else:
-        timeline = Timeline.of_rows(rows)
-    if not is_long and (row := timeline.repeated_row()) is not None:
-        name = keys.get("step") or keys["time"]
-        raise InputError(
-            f"Stay {stay[row]} has several rows with {name} {frame[name][row]}. Remove the extra "
-            "ones or, for a long table, set `variable` and `value`."
-        )
-
-    steps, caveats = timeline.steps.copy(), []
-    for role in PER_STEP.keys() & rest.keys():
-        check, how = PER_STEP[role]
-        column, is_variable = check(columns[rest[role]]), rest[role] in variables.columns
-        if is_long and not is_variable:
-            column = timeline.once_per_moment(column)
-        unrecorded_is_none = role == "reward" or (is_variable and role in roles.DOSES)
-        steps[role] = timeline.given(column, how, 0.0 if unrecorded_is_none else np.nan)
-        if is_variable and role in roles.DOSES:
-            caveats.append(f"A step with no '{rest[role]}' row counts as one with no such dose.")
-    steps = steps[[*timeline.steps, *(role for role in PER_STEP if role in steps)]]
-    if "fluid" not in steps:
-        steps = steps.drop(columns="dose_hours", errors="ignore")
-
-    stays = _stays(
-        steps["stay"], stay, {role: columns[name] for role, name in rest.items()}, for_advice
-    )
+    rows = place_rows(frame, keys, variables.columns, timeless, options)
+    timeline, step_hours = timeline_of(frame, keys, rows, options, for_advice)
+    steps = _steps(timeline, by_role, variables.columns)
+    stays = _stays(steps["stay"], stay, by_role, for_advice)
     for name in table.groups:
         stays[name] = stays["stay"].map(cells.numbers(columns[name]).groupby(stay).first())
+
     for name in {*timeless, *rest.values(), *table.groups}:
         del columns[name]
-    reserved = roles.find(columns, [*RESERVED, *rest])
-    left_out = dict.fromkeys(reserved, "its name belongs to a role that another column has")
-    if is_long and options.features is None:
-        left_out |= {
-            name: "it describes single measurements"
-            for name in frame
-            if name in columns and describes_measurements(columns[name], frame, keys)
-        }
+    left_out = _unfit(columns, frame, keys, rest, options)
     usable = {name: column for name, column in columns.items() if name not in left_out}
     features = encode(usable, stay, options, for_advice)
     features.left_out |= left_out
-    features.values = {
-        name: pd.Series(timeline.state(column), copy=False)
-        for name, column in features.values.items()
-    }
-    if is_long and for_advice:  # a variable without rows has not been measured yet
-        for name in (name for name in options.features or [] if name not in features.values):
-            features.add(name, {name: pd.Series(np.nan, steps.index)})
-    by_role = {
-        role: variables.units[name] for role, name in rest.items() if name in variables.units
-    }
-    units = table.units | variables.units | by_role
-    return Layout(stays, steps, features, units, step_hours, sorted(caveats))
+    for name, column in features.values.items():
+        features.values[name] = pd.Series(timeline.state(column), copy=False)
+    if variables.columns and for_advice:
+        _add_unmeasured(features, options.features or [], steps.index)
+
+    doses = {dose: rest[dose] for dose in roles.DOSES if rest.get(dose) in variables.columns}
+    units = table.units | variables.units
+    units |= {dose: units[name] for dose, name in doses.items() if name in units}
+    caveats = [f"A step with no '{name}' row counts as having none." for name in doses.values()]
+    return Layout(stays, steps, features, units, step_hours, [*table.caveats, *caveats])
 
 
-def _places(
+def _steps(
+    timeline: Timeline, by_role: Mapping[str, pd.Series], variables: Collection[str]
+) -> pd.DataFrame:
+    steps = timeline.steps.copy()
+    for role, (checked, how) in PER_STEP.items():
+        if role in by_role:
+            column, is_variable = checked(by_role[role]), by_role[role].name in variables
+            if variables and not is_variable:
+                column = timeline.once_per_moment(column)
+            unrecorded_is_none = role == "reward" or (is_variable and role in roles.DOSES)
+            steps[role] = timeline.given(column, how, 0.0 if unrecorded_is_none else np.nan)
+    return steps if "fluid" in steps else steps.drop(columns="dose_hours", errors="ignore")
+
+
+def _unfit(
+    columns: Mapping[str, pd.Series],
     frame: pd.DataFrame,
     keys: Mapping[str, str],
-    variables: Mapping[str, pd.Series],
-    timeless: Collection[str],
+    roles_taken: Collection[str],
     options: TableOptions,
-) -> pd.DataFrame:
-    """Each row's `stay`, and its `step`, `hours` or both.
+) -> dict[str, str]:
+    """The columns that cannot be features in this layout, and why."""
+    reserved = roles.find(columns, [*RESERVED, *roles_taken])
+    unfit = dict.fromkeys(reserved, "its name belongs to a role that another column has")
+    if "variable" in keys and options.features is None:
+        for name in filter(columns.__contains__, frame):
+            if describes_measurements(columns[name], frame, keys):
+                unfit[name] = "it describes single measurements"
+    return unfit
 
-    A long table's variables that never have a time are known from the start. The time of an
-    outcome is ignored, or it would add steps to the stays that end in death.
-    """
-    stay, clock = frame[keys["stay"]], frame[keys.get("step") or keys["time"]]
-    is_timed = np.ones(len(frame), dtype=bool)
-    for name, column in variables.items():
-        is_timed[column.index] = name not in timeless and clock[column.index].notna().any()
-    timed = frame.loc[is_timed, list(set(keys.values()))]
-    rows = pd.DataFrame({"stay": stay if cells.is_text(stay) else stay.astype("int64")})
-    if "step" in keys:
-        step = roles.complete(cells.whole_numbers(timed[keys["step"]])).reindex(frame.index)
-        rows["step"] = step.fillna(step.groupby(stay).transform("min")).fillna(0).astype("int64")
-    if "time" in keys:
-        hours = elapsed_hours(timed[keys["time"]], timed[keys["stay"]], options.date_format)
-        rows["hours"] = roles.complete(hours).reindex(frame.index, fill_value=0.0)
-    return rows
+
+def _add_unmeasured(features: Features, expected: list[str], steps: pd.Index) -> None:
+    """In a long table, a variable without rows has just not been measured yet."""
+    if absent := [name for name in expected if name not in features.values]:
+        console.print(f"No row measures {', '.join(absent)}: these count as unknown.")
+    for name in absent:
+        features.add(name, {name: pd.Series(np.nan, steps)})
 
 
 def _stays(

@@ -9,8 +9,9 @@ import pandas as pd
 CHANCE = 1e-6  # A pattern counts only if luck would give it less often than this.
 FEW_STAYS = 10
 LATER = re.compile(
-    r"\b(died|dead(?! space)|death\w*|dod|deceased|expired?|morta\w*|surviv\w*|alive|outcome"
-    r"|disch|discharged?|disposition|los|length of stay|terminal|next|future|rewards?|rtg"
+    r"\b(died|dead(?! space)|death\w*|dod|deceased|morta\w*|surviv\w*|alive|outcome"
+    r"|disch|discharged?|disposition|los|length of stay|(?<!\bn )terminal|next|future|rewards?|rtg"
+    r"|expired?(?! (tidal|minute|vol|vt|co|o2|air))"
     r"|(time|hours|days|steps) (left|remaining|(to|until) (end|exit|event)))\b"
 )
 FORECAST = re.compile(r"\b(pred\w*|risk|score|prob\w*|expected)\b")

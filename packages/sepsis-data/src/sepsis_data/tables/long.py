@@ -1,7 +1,7 @@
 """A long table, with a row for each measurement, as a column for each variable."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import pandas as pd
@@ -20,9 +20,9 @@ class Variables:
     A full pivot would take rows x variables cells wherever times are irregular.
     """
 
-    columns: dict[str, pd.Series]
-    units: dict[str, str]
-    unit_column: list[str]
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
+    unit_column: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, keys: Mapping[str, str], ignore: list[str]) -> Self:
@@ -39,12 +39,8 @@ class Variables:
         merged = pd.Categorical([usual[cells.fold(name)] for name in trimmed])[codes]
         if clash := roles.find(frame.columns, usual):
             raise InputError(f"'{clash[0]}' is both a column and a variable. Rename one.")
-        is_text = cells.is_text(values)
-        marks = (
-            cells.decimal_marks(values.sample(min(len(values), 10_000), random_state=0))
-            if is_text
-            else set()
-        )
+        is_text, sample = cells.is_text(values), values.iloc[:: len(values) // 10_000 + 1]
+        marks = cells.decimal_marks(sample) if is_text else set()
         columns = {
             name: (cells.to_numbers(rows, marks) if is_text else rows).rename(name)
             for name, rows in values.groupby(merged, observed=True)

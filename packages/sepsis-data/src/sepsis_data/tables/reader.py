@@ -10,7 +10,7 @@ from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.console import console, progress
 from sepsis_data.errors import InputError
 from sepsis_data.tables import published, roles, selection
-from sepsis_data.tables.features import Features, unchanging
+from sepsis_data.tables.features import unchanging
 from sepsis_data.tables.frames import naming, read_frame, tidy
 from sepsis_data.tables.layout import Layout, lay_out
 from sepsis_data.tables.leaks import Future
@@ -33,9 +33,8 @@ def read_table(
     ids = roles.id_names(options)
     if isinstance(source, pd.DataFrame):
         with naming("The table"):
-            return _cohort(
-                _table(tidy(source, ids), options, None, for_advice), options, for_advice
-            )
+            table = _table(tidy(source, ids), options, None, for_advice)
+            return _cohort(table, options, for_advice)
     with progress() as bars:
         bars.add_task("Reading the table", total=None)
         frame = read_frame(source, ids=ids, sheet=options.sheet)
@@ -57,39 +56,27 @@ def _table(
 
 
 def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
-    """`chosen` are the user's options, which a published table's own may have added to."""
+    """`chosen` are the user's options, to which a published table may have added its own."""
     options, layout = table.options, lay_out(table, for_advice)
     features = layout.features
     reasons = {} if for_advice else selection.select(layout, table)
     is_first = ~layout.steps["stay"].duplicated().to_numpy()
-    # A few rows cannot show what never changes.
-    unchanged = [] if for_advice else unchanging(features, is_first)
+    unchanged = [] if for_advice else unchanging(features, is_first)  # few rows cannot show it
     if not for_advice:
         known = dict.fromkeys([*features.values, *features.origins.values(), *features.left_out])
         roles.require(known, (chosen.static and options.static) or [], "static")
         _leave_out_leaks(layout, is_first, unchanged, options)
-    _announce(features, [*table.caveats, *layout.caveats], for_advice)
+        _announce(layout)
     static = features.of(unchanged if options.static is None else options.static)
-    dynamic = [name for name in features.values if name not in static]
+    columns = _columns(layout, table, static, for_advice)
     values = pd.DataFrame(features.values, index=layout.steps.index, copy=False)
     at_first = values[static][is_first].reset_index(drop=True)
-    steps = layout.steps.drop(columns=[name for name in values if name in layout.steps])
-    doses = [dose for dose in roles.DOSES if dose in steps]
-    n_actions = _count_actions(steps, options.n_actions, for_advice)
-    columns = Columns(
-        static=static,
-        dynamic=dynamic,
-        doses=doses,
-        volumes=[dose for dose in doses if dose == "fluid"],
-        groups=table.groups,
-        n_actions=n_actions,
-        units={name: unit for name, unit in layout.units.items() if name in [*values, *doses]},
-    )
+    steps = layout.steps.drop(columns=list(values), errors="ignore")  # a user's own `hours`
     used = replace(
         chosen,
         features=list(values),
         static=static,
-        n_actions=n_actions,
+        n_actions=columns.n_actions,
         step_hours=layout.step_hours,
         outcome=options.outcome,
         alignment=options.alignment,
@@ -97,11 +84,11 @@ def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
     facts = {
         "action_grid": table.action_grid,
         "left_out": features.left_out,
-        "caveats": [*table.caveats, *layout.caveats],
+        "caveats": layout.caveats,
     }
     return Cohort(
         stays=pd.concat([layout.stays, at_first], axis="columns"),
-        steps=pd.concat([steps, values[dynamic]], axis="columns"),
+        steps=pd.concat([steps, values[columns.dynamic]], axis="columns"),
         columns=columns,
         source=table.source,
         settings=asdict(used) | {name: fact for name, fact in facts.items() if fact},
@@ -118,27 +105,36 @@ def _leave_out_leaks(
     future = Future(is_first, layout.stays["died"].to_numpy(), treatments)
     trusted = features.of([*options.keep, *(options.features or [])])
     for name, values in features.values.items():
-        origin = features.origins[name]
-        if name not in trusted and (
-            why := future.leak(origin, values.to_numpy(), name in unchanged)
-        ):
-            features.leave_out(origin, why)
+        why = future.leak(features.origins[name], values.to_numpy(), name in unchanged)
+        if why and name not in trusted:
+            features.leave_out(features.origins[name], f"{why} (`keep` overrides this)")
 
 
-def _announce(features: Features, caveats: list[str], for_advice: bool) -> None:
-    left_out = [f"'{name}' is left out: {why}." for name, why in features.left_out.items()]
-    if for_advice:
-        return
-    if not features.values:
+def _announce(layout: Layout) -> None:
+    left_out = [f"'{name}' is left out: {why}." for name, why in layout.features.left_out.items()]
+    if not layout.features.values:
         raise InputError(" ".join(["No column is left to be a feature.", *left_out]))
-    for line in [*left_out, *caveats]:
+    for line in [*left_out, *layout.caveats]:
         console.print(line)
 
 
-def _count_actions(steps: pd.DataFrame, n_actions: int | None, for_advice: bool) -> int | None:
-    if "action" not in steps:
-        return None if steps.columns.isin(roles.DOSES).any() else n_actions
-    largest = steps["action"].fillna(-1).max()
-    if n_actions and largest >= n_actions:
-        raise InputError(f"There is an action {largest}, but they run from 0 to {n_actions - 1}.")
-    return n_actions if n_actions or for_advice else int(largest) + 1
+def _columns(layout: Layout, table: Table, static: list[str], for_advice: bool) -> Columns:
+    names = list(layout.features.values)
+    doses = [dose for dose in roles.DOSES if dose in layout.steps]
+    return Columns(
+        static=static,
+        dynamic=[name for name in names if name not in static],
+        doses=doses,
+        volumes=[dose for dose in doses if dose == "fluid"],
+        groups=table.groups,
+        n_actions=None if doses else _count_actions(layout.steps, table.options, for_advice),
+        units={name: unit for name, unit in layout.units.items() if name in [*names, *doses]},
+    )
+
+
+def _count_actions(steps: pd.DataFrame, options: TableOptions, for_advice: bool) -> int | None:
+    given = options.n_actions
+    largest = steps["action"].fillna(-1).max() if "action" in steps else -1
+    if given and largest >= given:
+        raise InputError(f"There is an action {largest}, but they run from 0 to {given - 1}.")
+    return given if given or for_advice else int(largest) + 1

@@ -14,10 +14,13 @@ DOSES = ("fluid", "vasopressor")
 TREATMENTS = ("action", *DOSES)
 ROLES = ("stay", "step", "time", "variable", "value", "patient", "died", "reward", *TREATMENTS)
 USUAL_NAMES = {
-    "stay": ["stay", "stay_id", "icustay_id", "icustayid", "patientunitstayid", "admissionid"],
-    "patient": ["patient", "patient_id", "patientid", "subject_id", "uniquepid", "mrn"],
-    "value": ["value", "valuenum"],
-    "time": ["time", "hours", "charttime", "timestamp", "datetime", "date"],
+    role: [name.replace("_", gap) for name in names.split() for gap in ("_", " ", "")]
+    for role, names in {
+        "stay": "stay stay_id icustay_id patientunitstayid admission_id",
+        "patient": "patient patient_id subject_id uniquepid mrn",
+        "time": "time hours chart_time timestamp date_time date",
+        "value": "value valuenum",
+    }.items()
 }
 SUMMARIES = ["total", "totals", "grand total", "sum", "mean", "average"]
 DEATH_WORDS = {"died": "1", "dead": "1", "deceased": "1", "expired": "1"}
@@ -54,7 +57,7 @@ def assign(
 ) -> dict[str, str]:
     """The column of each role that has one. Unless `strict`, a chosen one may be missing."""
     chosen = [name for role in ROLES if (name := getattr(options, role))]
-    taken = find(names, [*options.ignore, *options.keep, *chosen])
+    taken = find(names, [*options.ignore, *options.keep, *(options.features or []), *chosen])
     free = [name for name in names if name not in taken]
     found = {}
     for role in roles:

@@ -1,6 +1,7 @@
 """Which rows of a table make each step's state, and which make its treatment."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -51,16 +52,15 @@ class Timeline:
         With `to_the_end`, the last one follows the last row and so sees every value.
         """
         rows, is_first, is_new = _sorted(rows, "hours")
+        if (longest := rows["hours"].max()) > min(LONGEST_DAYS * 24, MOST_STEPS * step_hours):
+            raise InputError(
+                f"Stay {rows['stay'][rows['hours'].idxmax()]} spans {longest / 24:,.0f} days, and "
+                f"the limit is {LONGEST_DAYS} days or {MOST_STEPS:,} steps. Check its times."
+            )
         seconds = (rows["hours"].to_numpy() * HOUR).round().astype(np.int64)
         length, hold = round(step_hours * HOUR), round(max(hold_hours, step_hours) * HOUR)
         ends = seconds[np.roll(is_first, -1)]
         counts = 1 + (ends + (length - 1 if to_the_end else 0)) // length
-        if counts.max() > MOST_STEPS or ends.max() > LONGEST_DAYS * 24 * HOUR:
-            raise InputError(
-                f"Stay {rows['stay'][is_first].iloc[ends.argmax()]} spans "
-                f"{ends.max() / HOUR / 24:,.0f} days in {counts.max():,} steps, and the limits are "
-                f"{LONGEST_DAYS} and {MOST_STEPS:,}. Check its times and `step_hours`."
-            )
         stay = np.arange(len(ends)).repeat(counts)
         step = np.arange(len(stay)) - (counts.cumsum() - counts)[stay]
         # The last row stands for as long as rows usually do, which may be less than a step.
@@ -79,9 +79,13 @@ class Timeline:
         moments[rows.index] = (is_first.cumsum() - 1) * spacing + seconds
         return cls(steps, rows.index.to_numpy(), moments, stay * spacing + step * length, hold)
 
+    @cached_property
+    def _in_order(self) -> np.ndarray:
+        return self.moments[self.order]
+
     def repeated_row(self) -> int | None:
         """A row that has the same stay and time as another."""
-        repeats = np.flatnonzero(np.diff(self.moments[self.order]) == 0)
+        repeats = np.flatnonzero(np.diff(self._in_order) == 0)
         return int(self.order[repeats[0]]) if len(repeats) else None
 
     def once_per_moment(self, column: pd.Series) -> pd.Series:
@@ -94,18 +98,23 @@ class Timeline:
 
     def state(self, column: pd.Series) -> np.ndarray:
         """The latest value known at each decision; the median of several from one moment."""
-        if not self.hold and len(column) == len(self.moments) == len(self.decisions):
-            return column.to_numpy()[self.order]
-        values = column.to_numpy()[self.order] if len(column) == len(self.order) else column.array
-        rows = self.order if len(column) == len(self.order) else column.index
-        seen = pd.Series(values, self.moments[rows]).dropna()
-        if not (np.diff(seen.index) > 0).all():
-            seen = seen.groupby(level=0).median()
-        if seen.empty:
+        values = column.to_numpy()
+        if len(column) < len(self.order):
+            moments = self.moments[column.index]
+        else:
+            values, moments = values[self.order], self._in_order
+            if not self.hold and len(values) == len(self.decisions):
+                return values
+        known = ~np.isnan(values)
+        values, moments = values[known], moments[known]
+        if not len(values):
             return np.full(len(self.decisions), np.nan)
-        latest = np.searchsorted(seen.index, self.decisions, side="right") - 1
-        is_fresh = (latest >= 0) & (self.decisions - seen.index[latest] <= self.hold)
-        return np.where(is_fresh, seen.to_numpy()[latest], np.nan)
+        if not (np.diff(moments) > 0).all():
+            medians = pd.Series(values).groupby(moments).median()
+            values, moments = medians.to_numpy(), medians.index.to_numpy()
+        latest = np.searchsorted(moments, self.decisions, side="right") - 1
+        is_fresh = (latest >= 0) & (self.decisions - moments[latest] <= self.hold)
+        return np.where(is_fresh, values[latest], np.nan)
 
     def given(self, column: pd.Series, how: str, absent: float) -> pd.Series:
         """The `sum` or `max` of what follows each decision, or its `only` value.

@@ -1,7 +1,9 @@
 """A column of times, however it is spelled, as hours since each stay's first row."""
 
+import numpy as np
 import pandas as pd
 
+from sepsis_data.console import console
 from sepsis_data.errors import InputError
 from sepsis_data.tables import cells
 
@@ -10,6 +12,7 @@ DATE_AND_CLOCK = (
     r"^(?P<date>.*?)"
     r"(?:[ T](?P<h>[0-2]?\d):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?:(?P<half>[AP])M)?)?$"
 )
+RUN_TOGETHER = r"(19|2[0-2])\d\d[01]\d[0-3]\d(\d{4}|\d{6})?"
 DATE_ORDERS = [
     f"{order} {year}"
     for month in ("%m", "%b", "%B")
@@ -23,8 +26,12 @@ NAMED_UNITS = {r"min(ute)?s?|\w*offset": 1 / 60, r"sec(ond)?s?": 1 / 3600, r"day
 
 def elapsed_hours(column: pd.Series, stay: pd.Series, date_format: str | None) -> pd.Series:
     """Hours since the stay's earliest time, to the second; null where the cell is empty."""
+    if column.isna().all():
+        raise InputError(f"Column '{column.name}' holds no times.")
     if cells.is_text(column) or (date_format and column.dtype.kind in "iuf"):
         column = _timestamps(column, stay, date_format)
+    if column.dtype.kind not in "mM":
+        column = cells.numbers(column).replace([np.inf, -np.inf], np.nan)
     elapsed = column - column.groupby(stay).transform("min")
     hours = elapsed / HOUR if elapsed.dtype.kind == "m" else elapsed * _hours_per_unit(column)
     return (hours.astype("float64") * 3600).round() / 3600
@@ -34,16 +41,15 @@ def _hours_per_unit(column: pd.Series) -> float:
     words = pd.Series(cells.fold(column.name).replace("_", " ")).str.findall(r"\w+").explode()
     if words.str.fullmatch("h|hrs?|hours?").any():
         return 1.0
-    if (
-        column.min() > 1e8
-        and column.astype(str).str.match(r"(19|2[0-2])\d\d[01]\d[0-3]\d[0-2]").all()
-    ):
+    if cells.labels(column.dropna().head(cells.SAMPLE)).str.fullmatch(RUN_TOGETHER).all():
         raise InputError(
             f"Column '{column.name}' could hold dates without separators. Set `date_format`."
         )
     named = (hours for unit, hours in NAMED_UNITS.items() if words.str.fullmatch(unit).any())
     by_size = (hours for least, hours in HOURS_PER_UNIT.items() if column.min() >= least)
-    return next(named, None) or next(by_size, 1.0)
+    if (hours := next(named, None) or next(by_size, None)) is None:
+        console.print(f"'{column.name}' is read as hours, since its name gives no other unit.")
+    return hours or 1.0
 
 
 def _timestamps(column: pd.Series, stay: pd.Series, date_format: str | None) -> pd.Series:

@@ -94,6 +94,9 @@ delay: delay_end_of_record_and_discharge_or_death
 
 unused:
   - traj
+  - charttime
+  - timestep
+  - reward  # says no more than the outcome
   - presumed_onset
   - median_dose_vaso
   - Temp_F  # the same as Temp_C
