@@ -1,1 +1,19 @@
 """From raw ICU files to a sepsis treatment policy and an honest verdict on it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from sepsis.policy import Policy
+
+
+def load_policy(run: str | Path, name: str | None = None, imports: Sequence[str] = ()) -> "Policy":
+    """A run's chosen policy, or the one of this `name`.
+
+    `imports` names the modules of any encoder or learner of your own. A run's files are never
+    allowed to choose what is imported.
+    """
+    from sepsis.policy import Policy  # Not at the top, so that `sepsis --help` needs no torch.
+
+    return Policy.load(Path(run), name, imports)

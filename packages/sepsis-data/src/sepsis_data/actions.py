@@ -15,7 +15,7 @@ from sepsis_data.errors import InputError
 DEFAULT_BINS = {"fluid": 5, "vasopressor": 5}
 MAX_ACTIONS = 1_000
 
-Bins = Mapping[str, int | Sequence[float]]
+Bins = dict[str, int | list[float]]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from pickle import UnpicklingError
-from typing import Any
+from typing import Any, Self
 
 import torch
 from lightning import LightningModule
@@ -14,13 +14,43 @@ FORMAT = 1
 
 
 class VersionedModule(LightningModule):
-    """A module whose checkpoints say which format they have."""
+    """A module whose checkpoints say which format they have, and which class made them."""
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["format"] = FORMAT
+        checkpoint |= {"format": FORMAT, "class": _name(type(self))}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         require_format(checkpoint, FORMAT, "The checkpoint")
+
+    @classmethod
+    def restore(cls, path: Path) -> Self:
+        """The subclass that a checkpoint holds, frozen and on the CPU.
+
+        Unlike `load_from_checkpoint`, this imports nothing that the file names, so a stranger's
+        file cannot run code. The subclass must have been imported already.
+        """
+        content = load_tensors(path)
+        known = {_name(each): each for each in _descendants(cls)}
+        if (name := content.get("class")) not in known:
+            raise InputError(
+                f"{path} holds {name}, which is no known {cls.__name__}. If you trust its module, "
+                "import it first, or name it in --imports."
+            )
+        try:
+            module = known[name](**content["hyper_parameters"])
+            module.on_load_checkpoint(content)
+            module.load_state_dict(content["state_dict"])
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise InputError(f"{path} does not fit {name}: {error}") from error
+        return module.requires_grad_(False).eval()
+
+
+def _name(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _descendants(kind: type) -> list[type]:
+    return [kind, *(each for child in kind.__subclasses__() for each in _descendants(child))]
 
 
 def save_tensors(path: Path, content: dict[str, Any]) -> None:

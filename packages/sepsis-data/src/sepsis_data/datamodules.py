@@ -1,74 +1,50 @@
-"""Lightning DataModules: training, validation and test stays from any data."""
+"""Lightning DataModules: training, validation and test stays from tensors or from any data."""
 
+from collections.abc import Sequence
 from dataclasses import fields
-from functools import cached_property
 from pathlib import Path
-from typing import Self
 
+import pandas as pd
 from lightning import LightningDataModule
 
+from sepsis_data.actions import Bins
 from sepsis_data.batches import Batches, Whole
 from sepsis_data.checkpoints import load_tensors, save_tensors
-from sepsis_data.errors import InputError
-from sepsis_data.split import PARTS
+from sepsis_data.errors import InputError, require_positive
+from sepsis_data.features import Features, choose_features
+from sepsis_data.preparation import Preparation
+from sepsis_data.sources import load_cohort
+from sepsis_data.split import PARTS, SHARES, split_patients
 from sepsis_data.trajectories import Trajectories
 
 FORMAT = 1
+SCORING_BATCH = 1024
+
+Parts = dict[str, Trajectories]
 
 
 class TrajectoryData(LightningDataModule):
-    """Training, validation and test stays that are already tensors.
+    """Stays that are already tensors.
 
     Args:
-        path: A file that `save_parts` wrote.
+        parts: The stays of "train", "validation" and "test".
         batch_size: Stays in a training batch, over all ranks. With None, an epoch is one batch
             of all training stays on every rank, for learners that draw their own minibatches.
         seed: Of the shuffle.
-        scored: The part that `validate` and validation during training run on.
+        scored: The part that validation runs on.
     """
 
-    SCORING_BATCH = 1024
-
     def __init__(
-        self,
-        path: str | None = None,
-        batch_size: int | None = 128,
-        seed: int = 0,
-        scored: str = "validation",
+        self, parts: Parts, batch_size: int | None = 128, seed: int = 0, scored: str = "validation"
     ) -> None:
         super().__init__()
-        if batch_size is not None and batch_size < 1:
-            raise InputError(f"batch_size must be at least 1, not {batch_size}.")
+        require_positive(batch_size=1 if batch_size is None else batch_size)
         if scored not in PARTS:
             raise InputError(f"scored must be one of {', '.join(PARTS)}, not {scored!r}.")
-        self.path, self.batch_size, self.seed, self.scored = path, batch_size, seed, scored
-
-    @classmethod
-    def of(
-        cls, parts: dict[str, Trajectories], batch_size: int | None = 128, seed: int = 0
-    ) -> Self:
-        """From trajectories in memory, keyed "train", "validation" and "test"."""
-        data = cls(batch_size=batch_size, seed=seed)
-        data.parts = parts
-        return data
-
-    @cached_property
-    def parts(self) -> dict[str, Trajectories]:
-        if self.path is None:
-            raise InputError("data.path is not set.")
-        return load_parts(Path(self.path))
-
-    @property
-    def n_features(self) -> int:
-        return self.parts["train"].observations.shape[1]
-
-    @property
-    def n_static(self) -> int:
-        return self.parts["train"].static.shape[1]
-
-    @property
-    def n_actions(self) -> int:
-        return self.parts["train"].n_actions
+        self.parts, self.batch_size, self.seed, self.scored = parts, batch_size, seed, scored
+        self.n_features = parts["train"].observations.shape[1]
+        self.n_static = parts["train"].static.shape[1]
+        self.n_actions = parts["train"].n_actions
 
     def train_dataloader(self) -> Batches | Whole:
         if self.batch_size is None:
@@ -77,16 +53,55 @@ class TrajectoryData(LightningDataModule):
         return Batches(self.parts["train"], self.batch_size, self.seed)
 
     def val_dataloader(self) -> Batches:
-        return Batches(self.parts[self.scored], self.SCORING_BATCH)
+        return Batches(self.parts[self.scored], SCORING_BATCH)
 
     def test_dataloader(self) -> Batches:
-        return Batches(self.parts["test"], self.SCORING_BATCH)
+        return Batches(self.parts["test"], SCORING_BATCH)
 
     def predict_dataloader(self) -> Batches:
         return self.test_dataloader()
 
 
-def save_parts(parts: dict[str, Trajectories], path: Path) -> None:
+class CohortData(TrajectoryData):
+    """Any data, split by patient and scaled by its training patients.
+
+    Args:
+        source: A simulator's name, a cohort folder, a database's folder or a table. Or a .pt
+            file of a run's private folder, which is split and scaled already.
+        features: "all", "paper" for the graph-encoder paper's 38, or a list of names.
+        bins: For each drug, its number of dose levels or the edges between them.
+        split: The shares of training, validation and test patients.
+        batch_size: Stays in a training batch; null for learners, which draw their own.
+        seed: Of the split and the shuffle.
+        scored: The part that validation runs on.
+    """
+
+    def __init__(
+        self,
+        source: str = "icu-sepsis",
+        features: Features = "all",
+        bins: Bins | None = None,
+        split: Sequence[float] = SHARES,
+        batch_size: int | None = 128,
+        seed: int = 0,
+        scored: str = "validation",
+    ) -> None:
+        if source.endswith(".pt"):
+            parts = load_parts(Path(source))
+            test = parts["test"]
+            self.test_rows = pd.DataFrame({"stay": test.stay.numpy(), "step": test.step.numpy()})
+        else:
+            cohort = load_cohort(source)
+            part = split_patients(cohort.stays, split, seed)
+            cohorts = {name: cohort.select(part == name) for name in PARTS}
+            chosen = choose_features(features, cohort.columns)
+            self.preparation = Preparation.fit(cohorts["train"], *chosen, bins)
+            parts = {name: self.preparation(each) for name, each in cohorts.items()}
+            self.test_rows = cohorts["test"].steps[["stay", "step"]]
+        super().__init__(parts, batch_size, seed, scored)
+
+
+def save_parts(parts: Parts, path: Path) -> None:
     content = {
         name: {each.name: getattr(part, each.name) for each in fields(part)}
         for name, part in parts.items()
@@ -94,6 +109,8 @@ def save_parts(parts: dict[str, Trajectories], path: Path) -> None:
     save_tensors(path, {"format": FORMAT, "parts": content})
 
 
-def load_parts(path: Path) -> dict[str, Trajectories]:
-    content = load_tensors(path, FORMAT)["parts"]
-    return {name: Trajectories(**part) for name, part in content.items()}
+def load_parts(path: Path) -> Parts:
+    content = load_tensors(path, FORMAT)
+    if "parts" not in content:
+        raise InputError(f"{path} holds no stays.")
+    return {name: Trajectories(**part) for name, part in content["parts"].items()}

@@ -8,14 +8,17 @@ import pandas as pd
 from sepsis_data.errors import InputError
 
 PARTS = ("train", "validation", "test")
+SHARES = (0.7, 0.15, 0.15)
 
 
 def split_patients(
-    stays: pd.DataFrame, shares: Sequence[float] = (0.7, 0.15, 0.15), seed: int = 0
+    stays: pd.DataFrame, shares: Sequence[float] = SHARES, seed: int = 0
 ) -> np.ndarray:
     """The name of each stay's part. A patient's stays share one, and deaths are spread evenly."""
     if len(shares) != len(PARTS) or min(shares) <= 0 or not np.isclose(sum(shares), 1):
         raise InputError(f"split must be three positive shares that sum to 1, not {list(shares)}.")
+    if seed < 0:
+        raise InputError(f"seed must be 0 or more, not {seed}.")
     died = stays.groupby("patient")["died"].max()
     if len(died) < len(PARTS):
         raise InputError(f"The cohort has {len(died)} patient(s), and a three-way split needs 3.")

@@ -14,7 +14,6 @@ class Autoencoder(Encoder):
 
     def __init__(self, lr: float = 5e-4, **kwargs: Any) -> None:
         super().__init__(lr=lr, **kwargs)
-        self.save_hyperparameters()
         self.network = mlp(self.n_features + self.n_static + self.n_actions, 64, 128, self.latent)
 
     def forward(self, stays: Trajectories) -> Tensor:

@@ -12,6 +12,8 @@ from sepsis_data.checkpoints import VersionedModule
 from sepsis_data.errors import Diverged, require_positive
 from sepsis_data.trajectories import Trajectories
 
+ENCODING_BATCH = 256
+
 
 def mlp(*sizes: int) -> nn.Sequential:
     """Linear layers of these widths, with a ReLU between each two."""
@@ -55,6 +57,9 @@ class Encoder(VersionedModule):
         inject_action: Whether the decoder is told a_t.
     """
 
+    sees_actions = True
+    """Whether a state depends on earlier actions, so that advice needs them."""
+
     def __init__(
         self,
         n_features: int,
@@ -65,6 +70,7 @@ class Encoder(VersionedModule):
         inject_action: bool = True,
     ) -> None:
         super().__init__()
+        self.save_hyperparameters()  # Those of subclasses too.
         require_positive(latent=latent, lr=lr)
         self.n_features, self.n_static, self.n_actions = n_features, n_static, n_actions
         self.latent, self.lr, self.inject_action = latent, lr, inject_action
@@ -80,6 +86,13 @@ class Encoder(VersionedModule):
     def last(self, stays: Trajectories) -> Tensor:
         """(B, d) each stay's latest state: all that a policy in use needs."""
         return self(stays)[stays.last]
+
+    @torch.no_grad()
+    def encode(self, stays: Trajectories) -> Trajectories:
+        """The same stays with states for observations, computed a batch at a time."""
+        batches = torch.arange(len(stays), device=stays.lengths.device).split(ENCODING_BATCH)
+        states = [self(stays.select(each).to(self.device)) for each in batches]
+        return stays.with_states(torch.cat(states).to(stays.lengths.device))
 
     def loss(self, stays: Trajectories) -> tuple[Tensor, int]:
         """The loss summed over the steps that have a successor, and their number."""

@@ -29,6 +29,7 @@ class GraphEncoder(Encoder):
     ) -> None:
         super().__init__(**kwargs)
         self.action_nodes = action_nodes
+        self.sees_actions = action_nodes or self.network_class.uses_edge_attributes
         node_size = self.n_features + self.n_actions * action_nodes
         self.network = self.network_class(
             node_size, self.n_static, self.n_actions, width, depth, self.latent
@@ -54,7 +55,6 @@ class GraphSAGE(GraphEncoder):
 
     def __init__(self, depth: int = 2, **kwargs: Any) -> None:
         super().__init__(depth=depth, **kwargs)
-        self.save_hyperparameters()
 
 
 class GATv2(GraphEncoder):
@@ -64,4 +64,3 @@ class GATv2(GraphEncoder):
 
     def __init__(self, depth: int = 1, **kwargs: Any) -> None:
         super().__init__(depth=depth, **kwargs)
-        self.save_hyperparameters()

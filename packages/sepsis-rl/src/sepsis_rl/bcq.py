@@ -39,7 +39,6 @@ class DiscreteBCQ(Learner):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.save_hyperparameters()
         if not (0 <= threshold < 1 and 0 <= discount <= 1 and 0 < polyak <= 1):
             raise InputError(
                 "threshold must be in [0, 1), discount in [0, 1] and polyak in (0, 1], "

@@ -25,7 +25,6 @@ class Cloning(Learner):
         self, hidden: Sequence[int] = (128, 128), batch_norm: bool = False, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.save_hyperparameters()
         sizes = [self.state_size, *hidden, self.n_actions]
         self.logits = StackedMLP(self.generators, sizes, batch_norm)
         self.held_out = MeanMetric()

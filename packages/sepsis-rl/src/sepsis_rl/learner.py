@@ -59,6 +59,7 @@ class Learner(VersionedModule):
         compiled: bool | None = None,
     ) -> None:
         super().__init__()
+        self.save_hyperparameters()  # Those of subclasses too.
         require_positive(batch_size=batch_size, lr=lr, updates_per_epoch=updates_per_epoch)
         if not seeds or min(seeds) < 0 or len(set(seeds)) < len(seeds):
             raise InputError(f"seeds must be different whole numbers from 0 up, not {list(seeds)}.")

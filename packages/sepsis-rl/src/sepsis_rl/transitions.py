@@ -5,6 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from sepsis_data.errors import InputError
 from sepsis_data.trajectories import Trajectories
 
 
@@ -31,6 +32,8 @@ class Transitions(NamedTuple):
     def of(cls, stays: Trajectories) -> "Transitions":
         """A row for each row of `stays.decided()`."""
         stays = stays.decided()
+        if not len(stays):
+            raise InputError("No training step has a known action, so there is nothing to learn.")
         states = stays.states
         rows = torch.arange(len(states), device=states.device)
         continues = ~stays.is_last

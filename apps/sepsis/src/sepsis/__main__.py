@@ -1,0 +1,3 @@
+from sepsis.main import main
+
+main()

@@ -1,0 +1,84 @@
+"""Files of action probabilities: what `recommend` writes and `evaluate` reads."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sepsis_data.cohort import Cohort
+from sepsis_data.errors import InputError
+from sepsis_data.files import atomic
+from sepsis_data.tables import read_frame
+
+TOLERANCE = 1e-3  # Of a row's sum, for each action: probabilities are often saved rounded.
+
+
+def require_replaceable(path: Path) -> None:
+    """Earlier advice may be overwritten. Anything else, such as the input, may not."""
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--out must end in .csv or .parquet, and {path} does not.")
+    if path.exists() and (path.is_dir() or list(read_frame(path))[:3] != ["stay", "step", "p_0"]):
+        raise InputError(f"{path} already exists and is left as it is. Choose another file.")
+
+
+def write_advice(advice: pd.DataFrame, path: Path) -> None:
+    with atomic(path) as draft:
+        if path.suffix.lower() == ".parquet":
+            advice.to_parquet(draft, index=False)
+        else:
+            advice.assign(stay=_inert(advice["stay"])).to_csv(draft, index=False)
+
+
+def read_probabilities(path: Path, cohort: Cohort, n_actions: int) -> np.ndarray:
+    """(N, K) for the cohort's steps; NaN in the stays that the file does not cover."""
+    table = read_frame(path).rename(columns=lambda name: str(name).strip().lower())
+    columns = [f"p_{action}" for action in range(n_actions)]
+    given = [name for name in table if re.fullmatch(r"p_\d+", name)]
+    if missing := [name for name in ("stay", "step") if name not in table]:
+        raise InputError(f"{path} has no column {' or '.join(missing)}.")
+    if sorted(given) != sorted(columns):
+        raise InputError(
+            f"{path} has {len(given)} probability columns, and the data has {n_actions} actions: "
+            f"p_0 to p_{n_actions - 1} are needed."
+        )
+    if table.empty:
+        raise InputError(f"{path} has no rows.")
+
+    def refuse(rows: np.ndarray, problem: str, of: pd.DataFrame = table) -> None:
+        if rows.any():
+            stay, step = (of[name].to_numpy()[rows][0] for name in ("stay", "step"))
+            others = f" So do {rows.sum() - 1:,} more rows." if rows.sum() > 1 else ""
+            raise InputError(f"{path}: stay {stay}, step {step} {problem}.{others}")
+
+    values = table[columns].apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    refuse(~np.isfinite(values).all(axis=1), "has a probability that is missing or not a number")
+    refuse((values < 0).any(axis=1), "has a negative probability")
+    sums = values.sum(axis=1, keepdims=True)
+    is_off = np.abs(sums[:, 0] - 1) > min(TOLERANCE * n_actions, 0.02)
+    refuse(is_off, "has probabilities that do not sum to 1")
+    keys = _keys(table)
+    refuse(keys.duplicated(), "appears twice")
+    rows = _keys(cohort.steps).get_indexer(keys)
+    refuse(rows < 0, "has no match in the data")
+    probabilities = np.full((len(cohort.steps), n_actions), np.nan, dtype=np.float32)
+    probabilities[rows] = values / sums
+    covered = cohort.steps["stay"].isin(cohort.steps["stay"].iloc[rows]).to_numpy()
+    refuse(
+        covered & np.isnan(probabilities[:, 0]),
+        "lacks advice in a stay that has some",
+        cohort.steps,
+    )
+    return probabilities
+
+
+def _keys(table: pd.DataFrame) -> pd.MultiIndex:
+    steps = pd.to_numeric(table["step"], errors="coerce").astype(float)
+    return pd.MultiIndex.from_arrays([_inert(table["stay"].astype(str)), steps])
+
+
+def _inert(ids: pd.Series) -> pd.Series:
+    """A spreadsheet would run an id such as =1+1. A leading apostrophe keeps it text."""
+    if pd.api.types.is_numeric_dtype(ids):
+        return ids
+    return ids.astype(str).str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)

@@ -1,0 +1,12 @@
+"""A module for each verb, with `add_arguments(parser)` and `execute(**arguments)`.
+
+Those that need torch import it inside `execute`, so that help and bad arguments answer at once.
+"""
+
+DATA = "A database's folder, a cohort folder, a table, or a simulator's name."
+IMPORTS = {
+    "nargs": "+",
+    "default": [],
+    "metavar": "MODULE",
+    "help": "Modules that define a run's own encoder or learner.",
+}

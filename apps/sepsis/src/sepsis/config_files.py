@@ -1,0 +1,54 @@
+"""The recipes and LightningCLI configs that come with the package, and how YAML is combined."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from sepsis_data.errors import InputError
+
+_HERE = Path(__file__).resolve().parent
+# A wheel carries the configs inside the package. An editable install reads the checkout's.
+CONFIGS = _HERE / "configs" if (_HERE / "configs").is_dir() else _HERE.parents[3] / "configs"
+
+
+def built_in_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(CONFIGS.glob("recipes/*.yaml"))}
+
+
+def find_recipe(name: str) -> Path:
+    path = built_in_recipes().get(name, Path(name))
+    if not path.is_file():
+        raise InputError(f"{name} is not a file or a recipe ({', '.join(built_in_recipes())}).")
+    return path
+
+
+def find_config(name: str, folder: Path) -> Path:
+    """A config in `folder`, in the working folder, or among those built in."""
+    for path in (folder / name, Path(name), CONFIGS / name):
+        if path.is_file():
+            return path
+    built_in = (each.relative_to(CONFIGS) for each in sorted(CONFIGS.glob("*/*.yaml")))
+    choices = ", ".join(each.as_posix() for each in built_in if each.parts[0] != "recipes")
+    raise InputError(f"{name} is not a file or a built-in config ({choices}).")
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    content = parse_yaml(path.read_bytes(), path)
+    if not isinstance(content, dict):
+        raise InputError(f"{path} must hold settings, as lines of 'name: value'.")
+    return content
+
+
+def parse_yaml(text: str | bytes, source: object) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source} is not valid YAML: {' '.join(str(error).split())}") from error
+
+
+def merged(base: Any, changes: Any) -> Any:
+    """Mappings are merged at every depth. Anything else is replaced."""
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: merged(base.get(key), value) for key, value in changes.items()}

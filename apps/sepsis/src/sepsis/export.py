@@ -1,0 +1,33 @@
+"""`sepsis export`: a run's view of some data, for other tools to learn from."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from sepsis.policy import Policy
+from sepsis.run_folder import RunFolder
+from sepsis_data.cohort import Cohort
+from sepsis_data.files import atomic, write_json
+
+FORMAT = 1
+
+
+def export(run: Path, policy: Policy, cohort: Cohort, out: Path) -> None:
+    """Write steps.parquet, a row for each step, and export.json, which says what they mean."""
+    parts, stays = RunFolder(run).parts_of(cohort), policy.encode(cohort)
+    stay, actions = stays.stay.numpy(), pd.Series(stays.actions.numpy(), dtype="Int64")
+    steps = cohort.steps[["stay", "step"]].assign(
+        patient=cohort.stays["patient"].to_numpy()[stay],
+        split=parts.to_numpy()[stay],
+        action=actions.mask(actions < 0),
+        reward=stays.rewards.numpy(),
+        terminal=stays.is_last.numpy(),
+        died=cohort.stays["died"].to_numpy()[stay],
+    )
+    states = pd.DataFrame(stays.observations.numpy()).add_prefix("z_")
+    space = policy.preparation.actions
+    bins = {dose: levels.edges for dose, levels in space.levels.items()}
+    with atomic(out) as draft:
+        description = {"policy": policy.name, "n_actions": space.n_actions, "bins": bins}
+        write_json(draft / "export.json", {"format": FORMAT, **description})
+        steps.join(states).to_parquet(draft / "steps.parquet", index=False)

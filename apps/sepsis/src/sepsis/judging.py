@@ -1,0 +1,72 @@
+"""The verdict on some policies, as the content of results.json."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from torch import Tensor
+
+from sepsis.policy import Policy
+from sepsis.truth import Truth
+from sepsis_data.actions import ActionSpace
+from sepsis_data.cohort import Cohort
+from sepsis_data.console import console
+from sepsis_data.preparation import Preparation
+from sepsis_data.trajectories import UNKNOWN
+from sepsis_eval import Evaluator
+
+FORMAT = 1
+SCALING_NEEDS = 30  # Stays. With fewer to fit on, features are scaled by the judged stays.
+
+
+@dataclass(frozen=True)
+class Judge:
+    """An evaluator, and the view of the patients that it gets: every feature there is."""
+
+    view: Preparation
+    evaluator: Evaluator
+
+    @classmethod
+    def fit(cls, other: Cohort, judged: Cohort, actions: ActionSpace, seed: int) -> Self:
+        """`other` holds no patient of `judged`, and may be empty."""
+        console.print("Fitting the evaluation's models")
+        basis = other if len(other.stays) >= min(SCALING_NEEDS, len(judged.stays)) else judged
+        view = replace(Preparation.fit(basis), actions=actions)
+        return cls(view, Evaluator.fit(view(other) if len(other.stays) else None, seed))
+
+    def results(self, judged: Cohort, policies: Mapping[str, Policy | Tensor]) -> dict[str, Any]:
+        """Each policy is one of ours, or (N, K) probabilities for the steps of `judged`."""
+        console.print(f"Judging on {len(judged.stays):,} stays")
+        log = self.view(judged)
+        probabilities = {
+            name: each.probabilities(judged) if isinstance(each, Policy) else each
+            for name, each in policies.items()
+        }
+        results = {"format": FORMAT, **self.evaluator.judge(log, probabilities)}
+        known = log.actions != UNKNOWN
+        results["clinicians"]["actions"] = _shares(log.one_hot(log.actions[known]))
+        for row in results["policies"]:
+            row["actions"] = _shares(probabilities[row["name"]][known])
+        for row in [results["clinicians"], *results["policies"], *results["baselines"]]:
+            row["true_value"] = None
+        if truth := Truth.behind(judged):
+            self._add_truth(results, policies, truth)
+        return results
+
+    def _add_truth(
+        self, results: dict[str, Any], policies: Mapping[str, Policy | Tensor], truth: Truth
+    ) -> None:
+        console.print("Rolling the policies out in the simulator")
+        results["clinicians"]["true_value"] = truth.clinicians
+        for row in results["policies"]:
+            if isinstance(policy := policies[row["name"]], Policy):
+                row["true_value"] = truth.of_policy(policy)
+        for row in results["baselines"]:
+            row["true_value"] = self._true_baseline(row["name"], truth)
+
+    def _true_baseline(self, name: str, truth: Truth) -> float:
+        return truth.of(self.view, lambda stays: self.evaluator.baselines(stays)[name][stays.last])
+
+
+def _shares(probabilities: Tensor) -> list[float]:
+    return (probabilities.double().sum(0) / max(len(probabilities), 1)).tolist()

@@ -1,0 +1,64 @@
+"""`sepsis fit`, `validate`, `test` and `predict`: LightningCLI for any one module."""
+
+import logging
+import warnings
+from pathlib import Path
+from typing import Any
+
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.utilities.warnings import PossibleUserWarning
+
+from sepsis.callbacks import WritePredictions
+from sepsis.config_files import find_config
+from sepsis_data.checkpoints import VersionedModule
+from sepsis_data.datamodules import CohortData
+from sepsis_data.errors import InputError
+
+SIZES = ("n_features", "n_static", "n_actions")
+
+
+class CLI(LightningCLI):
+    def __init__(self, args: Any, run: bool = True) -> None:
+        super().__init__(
+            VersionedModule,
+            CohortData,
+            subclass_mode_model=True,
+            seed_everything_default=0,
+            auto_configure_optimizers=False,
+            load_from_checkpoint_support=False,  # It would store the names of code to import.
+            save_config_kwargs={"overwrite": True, "multifile": False},
+            parser_kwargs={"prog": "sepsis", "exit_on_error": False},
+            args=args,
+            run=run,
+        )
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        for size in SIZES:
+            parser.link_arguments(f"data.{size}", f"model.init_args.{size}", apply_on="instantiate")
+        parser.add_argument("--predictions", help="The Parquet file that `predict` writes.")
+
+    def before_predict(self) -> None:
+        if (path := self.config.predict.predictions) is None:
+            raise InputError("predict needs --predictions, the Parquet file to write.")
+        self.trainer.callbacks.append(WritePredictions(Path(path), self.datamodule.test_rows))
+
+
+def run(args: list[str]) -> None:
+    """Like LightningCLI, and `--config` also finds the built-in configs, as encoders/sage.yaml."""
+    silence_advice()
+    is_config = [False, *(each in ("-c", "--config") for each in args)]
+    CLI(
+        [
+            str(find_config(a, Path())) if flag else a
+            for a, flag in zip(args, is_config, strict=False)
+        ]
+    )
+
+
+def silence_advice() -> None:
+    """Lightning's notes on hardware, workers and its own products would bury our messages."""
+    for name in ("lightning", "lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    warnings.simplefilter("ignore", PossibleUserWarning)
+    warnings.filterwarnings("ignore", "LightningCLI's args parameter")
+    warnings.filterwarnings("ignore", ".*LeafSpec.* is deprecated")

@@ -1,0 +1,59 @@
+"""The `sepsis` command. It imports a verb's code only once that verb is asked for."""
+
+import sys
+from argparse import ArgumentError
+from collections.abc import Sequence
+from importlib import import_module
+
+from sepsis_data.errors import InputError
+
+VERBS = {
+    "run": "Run every stage of a recipe, and write a report",
+    "recipes": "List the recipes, or print one to copy and edit",
+    "cohort": "Build a cohort from a database or a table",
+    "simulate": "Log a cohort from a simulator",
+    "evaluate": "Judge and compare policies, ours or anyone's",
+    "recommend": "Write a policy's advice for each step",
+    "export": "Write a run's split, states, actions and rewards for other tools",
+    "download": "Fetch an open demo database from PhysioNet",
+}
+LIGHTNING_VERBS = ("fit", "validate", "test", "predict")
+
+USAGE = "\n".join(
+    [
+        "usage: sepsis COMMAND [ARGUMENTS]\n",
+        "From raw ICU files to a sepsis treatment policy and an honest verdict on it.\n",
+        *(f"  {verb:<11}{summary}" for verb, summary in VERBS.items()),
+        f"  {', '.join(LIGHTNING_VERBS)}\n  {'':<11}LightningCLI, for any one encoder or learner\n",
+        "Start with `sepsis run quickstart`. `sepsis COMMAND --help` says more.",
+    ]
+)
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    verb, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
+    try:
+        _dispatch(verb, rest)
+    except (InputError, ArgumentError, OSError) as error:
+        sys.exit(f"sepsis: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _dispatch(verb: str, args: list[str]) -> None:
+    if verb in ("-h", "--help"):
+        print(USAGE)
+    elif verb == "--version":
+        print(import_module("importlib.metadata").version("sepsis"))
+    elif verb in LIGHTNING_VERBS:
+        import_module("sepsis.lightning_cli").run([verb, *args])
+    elif verb in VERBS:
+        command = import_module(f"sepsis.commands.{verb}")
+        parser = import_module("jsonargparse").ArgumentParser(
+            prog=f"sepsis {verb}", description=f"{VERBS[verb]}.", exit_on_error=False
+        )
+        command.add_arguments(parser)
+        command.execute(**parser.parse_args(args).as_dict())
+    else:
+        choices = ", ".join([*VERBS, *LIGHTNING_VERBS])
+        raise InputError(f"There is no command {verb!r}. Choose from {choices}.")

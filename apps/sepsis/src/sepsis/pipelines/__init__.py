@@ -1,0 +1,1 @@
+"""What `sepsis run` does for each kind of recipe: a module with `run(recipe, folder)`."""

@@ -1,0 +1,158 @@
+"""The report's figures, each as an SVG data URI."""
+
+import base64
+import io
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, ParamSpec
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+
+from sepsis.report.wording import NAMES
+from sepsis_data.actions import ActionSpace
+
+History = Mapping[str, Sequence[Sequence[float]]]
+Arguments = ParamSpec("Arguments")
+
+INK, GREY, BLUE, ORANGE = "#1d2733", "#8794a3", "#1f6396", "#d1690a"
+SMOOTHING = 0.1
+STYLE: Any = {
+    "axes.prop_cycle": matplotlib.cycler(
+        color=[BLUE, ORANGE, "#2a8c63", "#8e4f9f", "#b03a48", GREY]
+    ),
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "figure.constrained_layout.use": True,
+    "font.size": 9.5,
+    "legend.frameon": False,
+    "svg.hashsalt": "sepsis",
+    "text.parse_math": False,  # A name with dollar signs stays text.
+}
+
+
+def image(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+    @wraps(draw)
+    def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
+        with matplotlib.rc_context(STYLE):
+            svg = io.BytesIO()
+            draw(*args, **kwargs).savefig(
+                svg, format="svg", metadata={"Date": None, "Creator": None}
+            )
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+
+    return drawn
+
+
+@image
+def values(results: Mapping[str, Any]) -> Figure:
+    clinicians = {"name": "Clinicians", **results["clinicians"]}
+    baselines = [row | {"name": NAMES[row["name"]]} for row in results["baselines"]]
+    groups = {INK: [clinicians], BLUE: results["policies"], GREY: baselines}
+    rows = [(row, colour) for colour, group in groups.items() for row in group]
+    figure = Figure((9, 0.9 + 0.36 * len(rows)))
+    axes = figure.subplots()
+    axes.axvspan(clinicians["low"], clinicians["high"], color=INK, alpha=0.07, lw=0)
+    for y, (row, colour) in enumerate(rows):
+        axes.plot([row["low"], row["high"]], [y, y], color=colour, lw=2.5)
+        axes.plot(row["value"], y, "o", color=colour, ms=7)
+    if known := [
+        (row["true_value"], y) for y, (row, _) in enumerate(rows) if row["true_value"] is not None
+    ]:
+        axes.plot(*zip(*known, strict=True), "x", color=ORANGE, ms=8, mew=2, label="True value")
+        figure.legend(loc="outside right upper")
+    axes.set_yticks(range(len(rows)), [row["name"] for row, _ in rows])
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Survival")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+@image
+def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace) -> Figure:
+    """A heat map where actions are a grid of two drugs, and bars otherwise."""
+    figure = Figure((4.5, 3.9))
+    axes = figure.subplots()
+    axes.set_title(title)
+    if len(space.grid) != 2:
+        axes.bar(range(len(shares)), shares)
+        axes.set(xlabel="Action", ylabel="Share of decisions", ylim=(0, top * 1.05 or 1))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        return figure
+    grid = np.reshape(shares, list(space.grid.values()))
+    axes.pcolormesh(grid, cmap="Blues", norm=PowerNorm(0.5, 0, top or 1), edgecolors="white")
+    for (y, x), share in np.ndenumerate(grid):
+        label = "" if share == 0 else "<1" if share < 0.005 else f"{100 * share:.0f}"
+        axes.text(
+            x + 0.5,
+            y + 0.5,
+            label,
+            ha="center",
+            va="center",
+            color="white" if share > top / 3 else INK,
+        )
+    for axis, (dose, count) in zip((axes.yaxis, axes.xaxis), space.grid.items(), strict=True):
+        levels = space.levels.get(dose)
+        labels = (
+            [each.replace(" to ", " to\n") for each in levels.labels]
+            if levels
+            else map(str, range(count))
+        )
+        axis.set_ticks(np.arange(count) + 0.5, list(labels), fontsize=8.5)
+        axis.set_label_text(f"{dose.capitalize()} ({levels.unit or 'dose' if levels else 'level'})")
+    return figure
+
+
+@image
+def encoder_losses(histories: Mapping[str, History]) -> Figure:
+    figure = Figure((9, 3))
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, metric, title in zip(
+        panels, ("train_loss", "val_loss"), ("Training", "Validation"), strict=True
+    ):
+        for name, history in histories.items():
+            points = np.reshape(history.get(metric, []), (-1, 2))
+            axes.plot(*points.T, marker="." if len(points) < 30 else None, label=name)
+        axes.set(title=f"{title} patients", xlabel="Epoch")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    panels[0].set_ylabel("Loss for each step")
+    panels[0].legend()
+    return figure
+
+
+@image
+def curves(histories: Mapping[str, History], metric: str, label: str) -> Figure:
+    """The mean and SD over seeds of a score's moving average, as in the graph-encoder paper."""
+    figure = Figure((4.5, 3.2))
+    axes = figure.subplots()
+    for name, history in histories.items():
+        _band(
+            axes,
+            name,
+            [points for key, points in history.items() if key.startswith(f"{metric}/seed_")],
+        )
+    if lines := [
+        each[key] for each in histories.values() if (key := f"{metric}/clinicians") in each
+    ]:
+        axes.axhline(lines[0][0][1], color=INK, ls="--", lw=1, label="Clinicians")
+    axes.set(xlabel="Updates", ylabel=label)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+    axes.legend()
+    return figure
+
+
+def _band(axes: Axes, name: str, seeds: list[Sequence[Sequence[float]]]) -> None:
+    if not seeds:
+        return
+    table = pd.DataFrame({i: dict(map(tuple, points)) for i, points in enumerate(seeds)})
+    smooth = table.ewm(alpha=SMOOTHING).mean()
+    mean, spread = smooth.mean(axis=1), smooth.std(axis=1, ddof=0)
+    (line,) = axes.plot(mean, lw=1.3, marker="." if len(mean) < 30 else None, label=name)
+    axes.fill_between(
+        mean.index, mean - spread, mean + spread, color=line.get_color(), alpha=0.2, lw=0
+    )

@@ -1,0 +1,62 @@
+"""The report on some policies."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from sepsis.report import figures, wording
+from sepsis_data.actions import ActionSpace
+from sepsis_data.cohort import Cohort
+from sepsis_data.files import atomic, write_json
+from sepsis_data.page.wording import SOURCES
+from sepsis_data.simulators import SIMULATORS
+
+RESULTS = "results.json"
+
+
+def publish(
+    folder: Path,
+    results: Mapping[str, Any],
+    cohort: Cohort,
+    actions: ActionSpace,
+    encoders: Mapping[str, figures.History] | None = None,
+    learners: Mapping[str, figures.History] | None = None,
+) -> None:
+    """Write report.html and results.json. A run also passes the histories of its trainings."""
+    learners = learners or {}
+    logged = {key.split("/")[0] for history in learners.values() for key in history}
+    render(
+        folder,
+        "policies.html",
+        results,
+        cohort=cohort,
+        source=SOURCES.get(cohort.source, cohort.source),
+        is_simulated=cohort.source in SIMULATORS,
+        space=actions,
+        encoders=encoders,
+        learners=learners,
+        logged=logged,
+    )
+
+
+def render(folder: Path, template: str, results: Mapping[str, Any], **context: Any) -> None:
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader("sepsis.report"), PackageLoader("sepsis_data.page")]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"figures": figures, "wording": wording}
+    environment.filters |= {
+        "count": "{:,.0f}".format,
+        "percent": wording.percent,
+        "points": wording.points,
+        "interval": wording.interval,
+    }
+    page = environment.get_template(template).render(results=results, **context)
+    with atomic(folder / "report.html") as draft:
+        draft.write_text(page, encoding="utf-8")
+    write_json(folder / RESULTS, results)

@@ -1,0 +1,119 @@
+"""A run's folder: whose it is, and the private part that holds patients' rows."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from filelock import FileLock, Timeout
+
+from sepsis.recipe import Recipe
+from sepsis.training import HARDWARE
+from sepsis_data.cohort import Cohort
+from sepsis_data.errors import InputError
+from sepsis_data.files import UNFINISHED, atomic, read_json, require_vacant, write_json
+from sepsis_data.simulators import SIMULATORS
+
+FORMAT = 1
+MANIFEST = "run.json"
+LIBRARIES = ("sepsis", "torch", "lightning", "torch-geometric", "numpy", "pandas", "duckdb")
+FREE_TO_CHANGE = {"description", "data", "cohort.cache", *(f"trainer.{each}" for each in HARDWARE)}
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def private(self) -> Path:
+        return self.path / "private"
+
+    @property
+    def cohort(self) -> Path:
+        return self.private / "cohort"
+
+    @property
+    def split(self) -> Path:
+        return self.private / "split.parquet"
+
+    def require_own(self, recipe: Recipe, data: str) -> None:
+        """Refuse a folder that holds anything but a run of this recipe on data of this digest."""
+        if not (self.path / MANIFEST).exists():
+            return require_vacant(self.path)
+        stored = read_json(self.path / MANIFEST, FORMAT)
+        before, now = _flat(stored["recipe"]), _flat(_plain(recipe))
+        changed = [key for key in before | now if before.get(key) != now.get(key)]
+        changed = [key for key in changed if key not in FREE_TO_CHANGE]
+        if changed or stored["data"] != data:
+            what = f"other settings ({', '.join(changed[:5])})" if changed else "other data"
+            raise InputError(
+                f"{self.path} holds a run with {what}, and is left as it is. Choose another --out."
+            )
+        return None
+
+    @contextmanager
+    def claimed(self, recipe: Recipe, data: str) -> Iterator[None]:
+        """Start or resume the run, and keep other processes out of it meanwhile."""
+        self.require_own(recipe, data)
+        if not (self.path / MANIFEST).exists():
+            self._start(recipe, data)
+        self.private.mkdir(mode=0o700, exist_ok=True)
+        try:
+            with FileLock(self.private / "lock", timeout=0):
+                for leftover in list(self.path.rglob(f"{UNFINISHED}*")):
+                    shutil.rmtree(leftover, ignore_errors=True)
+                yield
+        except Timeout as error:
+            raise InputError(f"Another process is running in {self.path}.") from error
+
+    def parts_of(self, cohort: Cohort) -> pd.Series:
+        """For each stay of any cohort, the part of this run that its patient was in, or "new"."""
+        if not self.split.exists():
+            raise InputError(f"{self.split} is missing, so the run's own patients are unknown.")
+        parts = pd.Series("new", index=cohort.stays.index)
+        own = read_json(self.cohort / "cohort.json", FORMAT)
+        # Simulated stays are numbered from 0, so equal ids in two logs mean nothing.
+        logs = {
+            (own["source"], own["settings"].get("seed")),
+            (cohort.source, cohort.settings.get("seed")),
+        }
+        if len(logs) == 2 and all(source in SIMULATORS for source, _ in logs):
+            return parts
+        split, ids = (
+            pd.read_parquet(self.split).astype(str),
+            cohort.stays[["stay", "patient"]].astype(str),
+        )
+        for part in ("test", "validation", "train"):
+            seen = split[split["part"] == part]
+            matches = ids["stay"].isin(seen["stay"]) | ids["patient"].isin(seen["patient"])
+            parts[ids["patient"].isin(ids["patient"][matches])] = part
+        return parts
+
+    def _start(self, recipe: Recipe, data: str) -> None:
+        versions = {name: version(name) for name in LIBRARIES}
+        manifest = {"format": FORMAT, "data": data, "versions": versions, "recipe": _plain(recipe)}
+        with atomic(self.path) as draft:
+            write_json(draft / MANIFEST, manifest)
+            text = yaml.safe_dump(manifest["recipe"], sort_keys=False)
+            (draft / "recipe.yaml").write_text(text, encoding="utf-8")
+
+
+def _plain(recipe: Any) -> dict[str, Any]:
+    """Only the cohort options that were chosen, so that a later release may add others."""
+    chosen = {"cohort": recipe.cohort.chosen} if hasattr(recipe, "cohort") else {}
+    return json.loads(json.dumps(asdict(recipe) | chosen))
+
+
+def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in settings.items():
+        flat |= (
+            _flat(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat

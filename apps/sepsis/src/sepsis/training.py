@@ -1,0 +1,126 @@
+"""One training stage of a recipe, run as `sepsis fit` in its own folder."""
+
+import subprocess
+import sys
+from argparse import ArgumentError
+from copy import deepcopy
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+from lightning import Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.cli import LightningArgumentParser
+
+from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST
+from sepsis.config_files import merged
+from sepsis.lightning_cli import CLI, SIZES
+from sepsis.recipe import Stage
+from sepsis_data.console import console
+from sepsis_data.datamodules import CohortData
+from sepsis_data.errors import InputError, require_positive
+from sepsis_data.files import atomic, read_json
+
+TRAINER = {
+    "devices": 1,
+    "num_sanity_val_steps": 0,
+    "enable_progress_bar": False,
+    "enable_model_summary": False,
+}
+HARDWARE = ("accelerator", "devices", "num_nodes", "strategy")
+
+
+@dataclass(frozen=True)
+class Training:
+    """A stage that can be stopped at any moment and picks up where it was.
+
+    Attributes:
+        key: Where the recipe has it, such as "encoders.sage".
+        kind: The class that its model must descend from.
+        stage: Its LightningCLI config, without the paths.
+        folder: Where its checkpoints and logs go.
+        snapshots: How many checkpoints to keep; 0 for the best alone.
+    """
+
+    key: str
+    kind: type
+    stage: Stage
+    folder: Path
+    snapshots: int = 0
+
+    def check(self) -> None:
+        """Refuse a bad setting now, and not after the stages before this one have run."""
+        parser = LightningArgumentParser(exit_on_error=False)
+        parser.add_argument("--seed_everything", type=int)
+        parser.add_class_arguments(CohortData, "data", instantiate=False)
+        parser.add_class_arguments(Trainer, "trainer", instantiate=False)
+        parser.add_subclass_arguments(self.kind, "model")
+        sized = merged(self.stage, {"model": {"init_args": dict.fromkeys(SIZES, 2)}})
+        try:
+            parser.instantiate(parser.parse_object(deepcopy(sized)))
+            require_positive(max_epochs=self.stage.get("trainer", {}).get("max_epochs") or 0)
+            self._processes()
+        except (ArgumentError, ValueError, MisconfigurationException) as error:
+            raise InputError(f"{self.key}: {error}") from error
+
+    def run(self, source: Path) -> None:
+        """Train on the stays in this file, unless that is done already."""
+        if (self.folder / HISTORY).exists():
+            return
+        title = f"Training {self.folder.name}"
+        console.print(title)
+        path = self.folder / "config.yaml"
+        with atomic(path) as draft:
+            draft.write_text(yaml.safe_dump(self._config(source, title)), encoding="utf-8")
+        args = ["fit", "--config", str(path), "--weights_only", "true"]
+        if (self.folder / LAST).exists():
+            args += ["--ckpt_path", str(self.folder / LAST)]
+        if self._processes() == 1:
+            CLI(args)
+        # DDP starts its whole command again on each rank, so that command must be this stage.
+        elif subprocess.run([sys.executable, "-m", "sepsis", *args]).returncode:
+            raise InputError(f"{self.key} stopped early. Rerun to resume it.")
+
+    @property
+    def checkpoints(self) -> list[Path]:
+        """Those to choose among, earliest first."""
+        if not self.snapshots:
+            return [self.folder / BEST]
+        return sorted(
+            self.folder.glob("epoch-*.ckpt"), key=lambda path: (len(path.name), path.name)
+        )
+
+    @property
+    def history(self) -> dict[str, list[list[float]]]:
+        """Each metric's [position, value] pairs. A position counts updates, or else epochs."""
+        return read_json(self.folder / HISTORY, FORMAT)["metrics"]
+
+    def _processes(self) -> int:
+        settings = TRAINER | self.stage.get("trainer", {})
+        hardware = {k: v for k, v in settings.items() if k in HARDWARE and not isinstance(v, dict)}
+        trainer = Trainer(**hardware, logger=False)
+        return trainer.num_devices * trainer.num_nodes
+
+    def _config(self, source: Path, title: str) -> dict[str, Any]:
+        config, folder = merged({"trainer": TRAINER}, self.stage), str(self.folder)
+        callbacks = config["trainer"].get("callbacks") or []
+        ours = [
+            _instance("sepsis.callbacks.EpochProgress", title=title),
+            _instance("sepsis.callbacks.Journal", folder=folder, snapshots=self.snapshots),
+        ]
+        logger = "lightning.pytorch.loggers.TensorBoardLogger"
+        trainer = {
+            "callbacks": [*(callbacks if isinstance(callbacks, list) else [callbacks]), *ours],
+            "plugins": [_instance("sepsis.callbacks.WholeCheckpoints")],
+            "logger": config["trainer"].get(
+                "logger",
+                _instance(logger, save_dir=folder, name="", version="", default_hp_metric=False),
+            ),
+            "default_root_dir": folder,
+        }
+        return merged(config, {"data": {"source": str(source)}, "trainer": trainer})
+
+
+def _instance(class_path: str, **init_args: Any) -> dict[str, Any]:
+    return {"class_path": class_path, "init_args": init_args}

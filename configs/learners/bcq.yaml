@@ -1,0 +1,21 @@
+model:
+  class_path: sepsis_rl.bcq.DiscreteBCQ
+  init_args:
+    hidden: [64, 64]
+    threshold: 0.3
+    discount: 0.99
+    polyak: 0.01
+    lr: 0.001
+    batch_size: 128
+    seeds: [1234, 2020, 2025]
+    updates_per_epoch: 500
+data:
+  batch_size: null
+trainer:
+  max_epochs: 2000 # a million updates
+  log_every_n_steps: 1
+  callbacks:
+    - class_path: sepsis_eval.callbacks.OffPolicyScores
+      init_args:
+        estimators: [wis, ess]
+        softmax_q: true

@@ -1,0 +1,14 @@
+description: The graph-encoder paper at its own settings, with AE, GraphSAGE, GATv2 and three seeds.
+data: icu-sepsis
+seed: 0
+cohort: {window: paper}
+features: paper
+encoders:
+  ae: {config: encoders/ae.yaml}
+  sage: {config: encoders/sage.yaml}
+  gatv2: {config: encoders/gatv2.yaml}
+behaviour: {config: learners/cloning.yaml} # the denominator of the paper's score
+learners:
+  bcq:
+    config: learners/bcq.yaml
+    data: {scored: test} # the paper's curves; nothing is chosen by them

@@ -1,0 +1,12 @@
+description: GraphSAGE, discrete BCQ, an evaluation and a report, in brief.
+data: icu-sepsis
+seed: 0
+features: all
+encoders:
+  sage:
+    config: encoders/sage.yaml
+    trainer: {max_epochs: 15}
+learners:
+  bcq:
+    config: learners/bcq.yaml
+    trainer: {max_epochs: 40} # of 500 updates each
