@@ -25,6 +25,7 @@ LEAKS = {
     "inverse": lambda t: 1 - t["died"],
     "noisy": lambda t: t["died"] + t["stay"] / 1000,
     "status": lambda t: np.where(t["died"], "gone", np.where(t["stay"] % 2, "home", "ward")),
+    "end": lambda t: np.where(HONEST["rare"](t), "Death", "window"),
     "in_icu": lambda t: t["died"] * (t["stay"] % 4 > 0),
     "days": lambda t: (t["stay"] % 30).where(t["died"] == 1),
     "home_days": lambda t: (t["stay"] % 30).where(t["died"] == 0),
@@ -76,6 +77,11 @@ def test_a_feature_named_like_a_dose_is_one_for_advice_too(many):
     options = TableOptions.from_settings(read_table(frame).settings)
     advice = read_table(frame.drop(columns="action"), options, for_advice=True)
     assert (advice.columns.dynamic, advice.columns.doses) == (["heart_rate", "fluid"], [])
+
+
+def test_a_cohort_folders_other_doses_are_no_features(many):
+    cohort = read_table(many.assign(dose_hours=4, steroid=many["heart_rate"] // 100))
+    assert cohort.columns.dynamic == ["heart_rate"]
 
 
 def test_the_user_has_the_last_word(many):

@@ -7,7 +7,6 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sepsis_data.errors import InputError
 
@@ -77,12 +76,18 @@ def to_numbers(column: pd.Series, marks: set[str]) -> pd.Series:
 
 def _cast(column: pd.Series, kind: pa.DataType, marks: set[str]) -> np.ndarray:
     """The quick way, for numbers with nothing around them and no thousands separators."""
-    cells = pa.array(column)
+    cells = pa.table({"cells": column.array})["cells"]
     if marks == {","}:
-        if pc.any(pc.match_substring(cells, ".")).as_py():
-            raise pa.ArrowInvalid("a point that may mark thousands")
-        cells = pc.replace_substring(cells, ",", ".")
-    return cells.cast(kind).to_numpy(zero_copy_only=False)
+        cells = pa.chunked_array(map(_with_decimal_points, cells.chunks), cells.type)
+    return cells.cast(kind).to_numpy()
+
+
+def _with_decimal_points(cells: pa.Array) -> pa.Array:
+    """Points, which may mark thousands, become commas and so fail the cast."""
+    validity, offsets, text = cells.buffers()
+    swapped = pa.py_buffer(bytes(text or b"").translate(bytes.maketrans(b",.", b".,")))
+    buffers = [validity, offsets, swapped]
+    return pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
 
 
 def _fitting_marks(cells: pd.Series) -> set[str]:

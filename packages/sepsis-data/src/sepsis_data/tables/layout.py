@@ -100,6 +100,9 @@ def _unfit(
     """The columns that cannot be features in this layout, and why."""
     reserved = roles.find(columns, [*RESERVED, *roles_taken])
     unfit = dict.fromkeys(reserved, "its name belongs to a role that another column has")
+    if "dose_hours" in columns:  # the table was made from a cohort folder
+        later = roles.find(columns, ["steroid", "vasopressor_mean"])
+        unfit |= dict.fromkeys(later, "it is a dose given after the decision")
     if "variable" in keys and options.features is None:
         for name in filter(columns.__contains__, frame):
             if describes_measurements(columns[name], frame, keys):

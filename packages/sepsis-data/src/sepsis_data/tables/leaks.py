@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pandas as pd
 
-CHANCE = 1e-6  # A pattern counts only if luck would give it less often than this.
+CHANCE = 1e-4  # A pattern counts only if luck would give it less often than this.
 FEW_STAYS = 10
 LATER = re.compile(
     r"\b(died|dead(?! space)|death\w*|dod|deceased|morta\w*|surviv\w*|alive|outcome"
@@ -14,6 +14,7 @@ LATER = re.compile(
     r"|expired?(?! (tidal|minute|vol|vt|co|o2|air))"
     r"|(time|hours|days|steps) (left|remaining|(to|until) (end|exit|event)))\b"
 )
+FATES = re.compile(r"=(died|dead|death|deceased|expired|survived)$")
 FORECAST = re.compile(r"\b(pred\w*|risk|score|prob\w*|expected)\b")
 DOSE = re.compile(r"action|dose|fluid|vaso|pressor|nor(epi|ad)|input|\biv\b|treatment")
 EARLIER = re.compile(r"\b(prev\w*|prior|last|lag\w*|past)\b")
@@ -37,13 +38,15 @@ class Future:
         self.lengths = np.diff(np.flatnonzero(is_first), append=len(is_first))
         self.lengths_vary = (self.lengths != np.median(self.lengths)).sum() >= FEW_STAYS
 
-    def leak(self, name: str, values: np.ndarray, is_static: bool) -> str | None:
-        """What the feature gives away, if anything."""
-        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])", " ", name).lower()
+    def leak(self, column: str, feature: str, values: np.ndarray, is_static: bool) -> str | None:
+        """What a `feature`, made from `column`, gives away, if anything."""
+        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])", " ", column).lower()
         if LATER.search(words) and not FORECAST.search(words):
             return "its name is that of something known only later"
         first = values[self.is_first]
-        if self._tells_outcome(first if is_static else np.isnan(first) * 1.0):
+        if FATES.search(feature) or self._tells_outcome(
+            first if is_static else np.isnan(first) * 1
+        ):
             return "it tells who died"
         if self._tells_length(first) or self._marks_end(values) or self._counts_down(values):
             return "it tells when or how the stay ends"

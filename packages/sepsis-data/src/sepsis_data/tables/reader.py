@@ -105,7 +105,7 @@ def _leave_out_leaks(
     future = Future(is_first, layout.stays["died"].to_numpy(), treatments)
     trusted = features.of([*options.keep, *(options.features or [])])
     for name, values in features.values.items():
-        why = future.leak(features.origins[name], values.to_numpy(), name in unchanged)
+        why = future.leak(features.origins[name], name, values.to_numpy(), name in unchanged)
         if why and name not in trusted:
             features.leave_out(features.origins[name], f"{why} (`keep` overrides this)")
 
