@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pooch
 
-from sepsis_data.console import console, progress
+from sepsis_data.console import progress
 from sepsis_data.errors import InputError
 from sepsis_data.files import atomic, require_vacant
 
@@ -42,7 +42,6 @@ def download(name: str, out: str | Path, base_url: str = PHYSIONET) -> Path:
             bars.update(task, description=file)
             _fetch(url, file, checksum, draft)
             bars.advance(task)
-    console.print(f"Downloaded and verified {len(checksums)} files in {out}.")
     return out
 
 

@@ -92,6 +92,11 @@ def test_the_user_has_the_last_word(many):
     assert read_table(frame, TableOptions(features=["label"])).columns.dynamic == ["label"]
 
 
+def test_settings_read_another_table_that_lacks_an_ignored_column(many, assert_same):
+    trained = read_table(many.assign(notes=1), TableOptions(ignore=["notes"]))
+    assert_same(read_table(many, TableOptions.from_settings(trained.settings)), trained)
+
+
 def test_settings_hold_no_id(many):
     frame = many.assign(stay=many["stay"] + 555_000, chart="MRN" + (many["stay"] % 80).astype(str))
     frame = frame[frame["stay"] < 555_080]

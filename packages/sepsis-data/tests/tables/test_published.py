@@ -216,6 +216,11 @@ def test_advice_gets_every_row_as_training_saw_it(request, table):
         )
 
 
+def test_advice_sees_earlier_treatments_as_training_did(clinician):
+    steps = read_table(clinician, for_advice=True).steps.query("stay == 11")
+    np.testing.assert_array_equal(steps["fluid"], [100, 200, np.nan])
+
+
 def test_options_may_use_either_name(clinician):
     options = TableOptions(ignore=["HR", "sbp"], keep=["elixhauser"], patient="subject")
     cohort = read_table(clinician.assign(subject=1), options)

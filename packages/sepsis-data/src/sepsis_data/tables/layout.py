@@ -44,8 +44,9 @@ def lay_out(table: Table, for_advice: bool) -> Layout:
     variables = Variables.of(frame, keys, options.ignore) if "variable" in keys else Variables()
     columns = dict(frame.drop(columns=[*keys.values(), *variables.unit_column]).items())
     columns |= variables.columns
-    for option in () if for_advice else ("ignore", "keep", "categorical"):
-        roles.require([*frame.columns, *variables.columns], getattr(options, option), option)
+    if options.features is None and not for_advice:  # a slip could let the wrong column in
+        for option in ("ignore", "keep", "categorical"):
+            roles.require([*frame.columns, *variables.columns], getattr(options, option), option)
     rest = roles.assign_rest(columns, options, for_advice)
     by_role = {role: columns[name] for role, name in rest.items()}
     timeless = [rest[role] for role in ("patient", "died") if role in rest]

@@ -59,6 +59,8 @@ def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
     """`chosen` are the user's options, to which a published table may have added its own."""
     options, layout = table.options, lay_out(table, for_advice)
     features = layout.features
+    if options.alignment == "next-window":
+        layout.steps = selection.with_next_treatment(layout.steps, layout.step_hours)
     reasons = {} if for_advice else selection.select(layout, table)
     is_first = ~layout.steps["stay"].duplicated().to_numpy()
     unchanged = [] if for_advice else unchanging(features, is_first)  # few rows cannot show it

@@ -20,7 +20,6 @@ def select(layout: Layout, table: Table) -> dict[str, pd.Series]:
         kept = steps["stay"].duplicated(keep="last").to_numpy()
         alone = ~stays["stay"].isin(steps["stay"][kept])
         rules["a single row, so no treatment follows a state"] = stays["stay"][alone]
-        steps = _with_next_treatment(steps, layout.step_hours)
     reasons = {}
     for rule, ids in rules.items():
         applies = stays["stay"].isin(ids)
@@ -39,7 +38,7 @@ def select(layout: Layout, table: Table) -> dict[str, pd.Series]:
     return reasons
 
 
-def _with_next_treatment(steps: pd.DataFrame, step_hours: float | None) -> pd.DataFrame:
+def with_next_treatment(steps: pd.DataFrame, step_hours: float | None) -> pd.DataFrame:
     """The next row's treatment, which is unknown where the table skips the window in between."""
     gaps = -steps.filter(["step", "hours"]).groupby(steps["stay"]).diff(-1)
     follows = gaps["step"] == gaps["step"].min()
