@@ -3,7 +3,7 @@
     python benchmarks/cohort.py [--demos FOLDER] [--sources mimic-iv ...] [--copies 60 200]
 
 FOLDER holds mimic-iv-demo, mimic-iii-demo and eicu-demo, as `sepsis download` writes them. The
-copies take about 7 GB and are kept under --work for the next run.
+copies take about 6 GB and half an hour of CPU to write, and are kept under --work for the next run.
 """
 
 import argparse
@@ -36,14 +36,15 @@ folder, out, cache, step_hours = sys.argv[1:]
 cohort = build_cohort(folder, DatabaseOptions(cache=cache, step_hours=float(step_hours)))
 cohort.save(out)
 unit = 1 if sys.platform == "darwin" else 1024
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-print(json.dumps({"stays": len(cohort.stays), "peak_gb": round(peak / 1e9, 2)}))
+used = resource.getrusage(resource.RUSAGE_SELF)
+peak, cpu = round(used.ru_maxrss * unit / 1e9, 2), round(used.ru_utime + used.ru_stime, 1)
+print(json.dumps({"stays": len(cohort.stays), "peak_gb": peak, "build_cpu_s": cpu}))
 """
 
 
-def write_copies(table, target, copies, shift):
-    """Write `table` over and over with other ids, compressed as the releases are."""
-    with duckdb.connect() as db, tempfile.TemporaryDirectory() as scratch:
+def write_copies(table, pieces, shift):
+    """Write `table` with other ids to each of the `pieces` that is not there yet."""
+    with duckdb.connect() as db, ThreadPoolExecutor(os.cpu_count()) as pool:
         db.read_csv(str(table), all_varchar=True, sample_size=-1).create("rows")
         names = db.table("rows").columns
 
@@ -53,29 +54,34 @@ def write_copies(table, target, copies, shift):
             is_id = name.lower() in IDS
             return f'"{name}"::BIGINT + {copy * shift} AS "{name}"' if is_id else f'"{name}"'
 
-        def compressed(copy):
-            path = Path(scratch) / f"{copy}.csv"
+        def write(copy):
             columns = ", ".join(shifted(name, copy) for name in names)
-            db.cursor().sql(f"SELECT {columns} FROM rows").to_csv(str(path), header=copy == 0)
-            content = gzip.compress(path.read_bytes(), compresslevel=6)
-            path.unlink()
-            return content
+            rows = db.cursor().sql(f"SELECT {columns} FROM rows")
+            with atomic(pieces[copy]) as draft:
+                rows.to_csv(str(draft), header=copy == 0, compression="none")
+                draft.write_bytes(gzip.compress(draft.read_bytes(), compresslevel=6))
 
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with ThreadPoolExecutor(os.cpu_count()) as pool, target.open("wb") as file:
-            file.writelines(pool.map(compressed, range(copies)))
+        list(pool.map(write, [copy for copy, piece in enumerate(pieces) if not piece.exists()]))
 
 
-def copied(demo, source, copies, work):
-    folder = work / f"{source}-{copies}"
-    if not folder.exists():
-        print(f"Writing {copies} copies of {demo} to {folder}", file=sys.stderr)
-        with atomic(folder) as draft:
-            for table in source_files(demo):
-                name = table.name.partition(".")[0] + ".csv.gz"
-                target = draft / table.parent.relative_to(demo) / name
-                write_copies(table, target, copies, SHIFTS[source])
-    return folder
+def pieces_of(demo, source, copies, work):
+    """For each file of the enlarged database, the gzip members that it is made of."""
+    files = {}
+    for table in source_files(demo):
+        name = table.name.partition(".")[0]
+        pieces = [work / source / name / f"{copy}.gz" for copy in range(copies)]
+        if not all(piece.exists() for piece in pieces):
+            print(f"Writing {copies} copies of {table}", file=sys.stderr)
+            write_copies(table, pieces, SHIFTS[source])
+        files[table.parent.relative_to(demo) / f"{name}.csv.gz"] = pieces
+    return files
+
+
+def join_pieces(files, folder):
+    for name, pieces in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        with (folder / name).open("wb") as file:
+            file.writelines(piece.read_bytes() for piece in pieces)
 
 
 def measure(folder):
@@ -109,10 +115,12 @@ def main():
         if not (demo := arguments.demos / f"{source}-demo").is_dir():
             sys.exit(f"{demo} is missing. Get it with `sepsis download`, or set --demos.")
         for copies in arguments.copies:
-            folder = copied(demo, source, copies, arguments.work)
+            files, name = pieces_of(demo, source, copies, arguments.work), f"{source} x{copies}"
             if not arguments.prepare:
-                cases[folder.name] = measure(folder)
-                print(folder.name, cases[folder.name], file=sys.stderr)
+                with tempfile.TemporaryDirectory(dir=arguments.work) as folder:
+                    join_pieces(files, Path(folder))
+                    cases[name] = measure(folder)
+                print(name, cases[name], file=sys.stderr)
     if cases:
         conclude("cohort", min(case["ratio"] for case in cases.values()), cases=cases)
 

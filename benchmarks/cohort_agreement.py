@@ -18,9 +18,10 @@ import pandas as pd
 
 from sepsis_data.databases import DatabaseOptions, build_cohort
 from sepsis_data.databases.engine import connect
-from sepsis_data.databases.extract import extract
 from sepsis_data.databases.folder import locate_tables, mapping_of
-from sepsis_data.databases.timeline import find_sepsis
+from sepsis_data.databases.grid import HOUR, Grid
+from sepsis_data.databases.sofa import sofa_scores
+from sepsis_data.databases.store import fill_store, open_store
 
 TARGETS = {"membership": 0.97, "onset": 0.95, "sofa": 0.95, "vasopressor": 0.95, "urine": 0.95}
 
@@ -38,13 +39,14 @@ def hourly_sofa(folder: Path) -> tuple[pd.DataFrame, pd.Series]:
     """The SOFA that decides membership, for every stay, septic or not; and admission times."""
     mapping = mapping_of(folder)
     with tempfile.TemporaryDirectory() as name, connect(Path(name)) as db:
-        extract(locate_tables(folder, mapping), mapping, Path(name), lambda _: None, everyone=True)
-        find_sepsis(db, mapping, Path(name))
-        scores = db.sql(
-            "SELECT stay, start + hours(k) AS endtime, drawn "
-            "FROM sofa('monitored', 3600) JOIN monitored USING (stay)"
-        ).df()
-        return scores, db.sql("SELECT stay, origin FROM stays").df().set_index("stay")["origin"]
+        paths = locate_tables(folder, mapping)
+        fill_store(paths, mapping, Path(name), lambda _: None, everyone=True)
+        open_store(db, mapping, Path(name))
+        stays = db.sql("SELECT stay_id, origin FROM stays ORDER BY stay").df()
+        grid = Grid.of(db, "monitored", HOUR)
+        (drawn,) = sofa_scores(db, grid, "time")
+    scores = {"stay": stays["stay_id"].to_numpy()[grid.stays], "endtime": grid.times}
+    return pd.DataFrame(scores).assign(drawn=drawn), stays.set_index("stay_id")["origin"]
 
 
 def per_step(steps: pd.DataFrame, rows: pd.DataFrame, inside: str, value: str, how: str):
@@ -86,7 +88,7 @@ def compare(folder: Path, reference: Path) -> dict[str, pd.DataFrame]:
     return {
         "membership": table(onsets, onsets["ours"].notna(), onsets["theirs"].notna()),
         "onset": table(septic, septic["ours"], septic["theirs"], tolerance=1),
-        "sofa": table(hourly[["stay", "hr"]], hourly["drawn"].fillna(0), hourly["sofa_24hours"]),
+        "sofa": table(hourly[["stay", "hr"]], hourly["drawn"], hourly["sofa_24hours"]),
         "state_sofa": table(states[["stay", "hr"]], states["sofa"], states["sofa_24hours"]),
         "vasopressor": table(steps[["stay", "hours"]], steps["vasopressor"], peak, tolerance=1e-3),
         "urine": table(steps[["stay", "hours"]], steps["urine"], passed, tolerance=1e-3),

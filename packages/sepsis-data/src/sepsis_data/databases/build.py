@@ -1,5 +1,6 @@
 """A Sepsis-3 cohort from a database's folder: files, events, sepsis, decisions, exclusions."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -13,14 +14,15 @@ from sepsis_data.databases import states
 from sepsis_data.databases.cache import extracted_events
 from sepsis_data.databases.engine import Connection, connect, queries
 from sepsis_data.databases.exclusions import exclusion_reasons
-from sepsis_data.databases.extract import extract
 from sepsis_data.databases.folder import locate_tables, mapping_of
+from sepsis_data.databases.grid import HOUR
 from sepsis_data.databases.groups import diagnosis_groups
 from sepsis_data.databases.mapping import Mapping
 from sepsis_data.databases.options import DatabaseOptions
 from sepsis_data.databases.overrides import apply_overrides, read_overrides
 from sepsis_data.databases.quality import count_rows
-from sepsis_data.databases.timeline import find_sepsis, lay_out_steps
+from sepsis_data.databases.store import fill_store, open_store
+from sepsis_data.databases.timeline import decision_grid, treatments
 from sepsis_data.errors import InputError
 
 DEFAULT_STEP_HOURS = 4.0
@@ -56,38 +58,39 @@ def build_cohort(folder: str | Path, options: DatabaseOptions | None = None) -> 
     with progress() as bars:
         size = sum(path.stat().st_size for path in files)
         task = bars.add_task(f"Reading {mapping.title}", total=size)
-        read = partial(extract, paths, mapping, advance=partial(bars.advance, task))
+        read = partial(fill_store, paths, mapping, advance=partial(bars.advance, task))
         with (
             extracted_events(options.cache, folder, files, mapping, read) as (events, scratch),
             connect(scratch) as db,
         ):
             bars.remove_task(task)
-            bars.add_task("Finding sepsis and its decisions", total=None)
-            find_sepsis(db, mapping, events)
+            bars.add_task("Laying out decisions", total=None)
+            open_store(db, mapping, events)
             return _assemble(db, folder, mapping, options)
 
 
 def _assemble(db: Connection, folder: Path, mapping: Mapping, options: DatabaseOptions) -> Cohort:
     quality = count_rows(db, mapping, options.mapping)
-    steps = lay_out_steps(db, mapping, options)
+    grid = decision_grid(db, options)
+    with ThreadPoolExecutor(1) as pool, db.cursor() as beside:
+        pending = pool.submit(states.features, beside, grid, mapping.concepts, options.summaries)
+        steps = treatments(db, grid, options)
+        features = pending.result().join(steps[HISTORY])
     stays = db.execute(queries("sql/stays")["stays"]).df()
     stays["died"] = stays[f"died_{options.outcome}"]
     known = [outcome for outcome in mapping.outcomes if stays[f"died_{outcome}"].notna().any()]
     if known and options.outcome not in known:
         raise _unknowable(options, mapping, known)
     rules, reasons = exclusion_reasons(stays, steps, mapping, options)
-    excluded = stays.assign(reason=reasons)[reasons.notna()][["stay", "reason", "onset_hours"]]
+    excluded = stays.assign(stay=stays["stay_id"], reason=reasons)[reasons.notna()]
     if len(excluded) == len(stays):
         counts = "".join(f"; {(reasons == r).sum()}: {r}" for r in rules if (reasons == r).any())
         raise InputError(f"The cohort is empty. {folder} has {len(stays)} ICU stays{counts}.")
 
-    features = states.with_scores(states.held_values(db, steps, mapping.concepts))
-    features[HISTORY] = steps[HISTORY]
-    if options.summaries:
-        features = features.join(states.summaries(db, steps, mapping.concepts))
     kept = stays[reasons.isna()].astype({"died": int, "readmission": float, "end": "str"})
     groups = diagnosis_groups(db, kept).assign(septic_shock=kept["septic_shock"])
-    moments = steps[["stay", "step"]].assign(hours=steps["time"] / 3600)
+    kept["stay"], steps["stay"] = kept["stay_id"], stays["stay_id"].to_numpy()[grid.stays]
+    moments = steps[["stay", "step"]].assign(hours=grid.times / HOUR)
     steps = pd.concat([moments, features.round(6), steps[[*DOSES, "dose_hours"]]], axis=1)
     described = kept[["stay", "patient", "onset_hours", "died", "end", *STATIC]].join(groups)
     return Cohort(
@@ -104,7 +107,7 @@ def _assemble(db: Connection, folder: Path, mapping: Mapping, options: DatabaseO
         source=mapping.name,
         settings={name: value for name, value in asdict(options).items() if name != "cache"},
         rules=rules,
-        excluded=excluded.reset_index(drop=True),
+        excluded=excluded[["stay", "reason", "onset_hours"]].reset_index(drop=True),
         quality=quality,
     )
 

@@ -43,6 +43,12 @@ def connect(scratch: Path) -> Iterator[Connection]:
         yield db
 
 
+def run(db: Connection, file: str, *names: str) -> None:
+    """Run the named parts of a file in sql/."""
+    for name in names:
+        db.execute(queries(f"sql/{file}")[name])
+
+
 def set_variables(db: Connection, **values: Any) -> None:
     for name, value in values.items():
         db.execute(f"SET VARIABLE {name} = ?", [value])

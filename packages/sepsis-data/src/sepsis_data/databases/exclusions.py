@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from sepsis_data.databases.grid import HOUR
 from sepsis_data.databases.mapping import Mapping
 from sepsis_data.databases.options import DatabaseOptions
-
-HOUR = 3600
 
 Rules = Iterator[tuple[str, pd.Series]]
 

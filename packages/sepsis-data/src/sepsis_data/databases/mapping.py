@@ -50,7 +50,8 @@ class Table:
         name: Its name in the mapping and in the source's queries.
         file: Its file's name in lower case, without the extension.
         columns: What its query reads. One that ends in "?" is null where the file lacks it.
-        link: The column that ties a row to a "stay", "admission" or "patient", under that word.
+        link: The column that ties a row to a stay, under the name of its match in `stays`:
+            "stay_id", "admission" or "patient".
         key: The columns that name a row's item; the first that matches counts.
         wide: Each item is a column, and not a row's key.
         optional: The cohort can do without it.

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from sepsis_data.console import console
-from sepsis_data.databases.engine import Connection, queries
+from sepsis_data.databases.engine import Connection
 from sepsis_data.databases.mapping import Mapping
 from sepsis_data.errors import InputError
 
@@ -16,7 +16,7 @@ ESSENTIAL = ("fluid", "urine", "map")
 
 def count_rows(db: Connection, mapping: Mapping, overrides: Any) -> list[dict[str, Any]]:
     """A record for each concept. Items from the user's `overrides` must match some row."""
-    by_item = db.execute(queries("sql/extract")["quality"]).df().set_index("item")
+    by_item = db.table("counts").df().set_index("item")
     items = pd.DataFrame([{"table": i.table, "concept": i.concept} for i in mapping.items])
     items = items.join(by_item.reindex(items.index, fill_value=0))
     matched = items.groupby(["table", "concept"])[COUNTS].sum().sum(axis=1)

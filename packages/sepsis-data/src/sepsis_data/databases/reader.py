@@ -4,31 +4,37 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from sepsis_data.errors import InputError
 
 BLOCK_BYTES = 1 << 22
 PARQUET_ROWS = 1 << 16
+CODED = pa.dictionary(pa.int32(), pa.string())
 QUOTED_LINE_BREAKS = csv.ParseOptions(newlines_in_values=True)
 
 Advance = Callable[[int], None]
 
 
 def read_batches(
-    path: Path, columns: list[str], encoding: str, advance: Advance
+    path: Path, columns: list[str], repetitive: list[str], encoding: str, advance: Advance
 ) -> Iterator[pa.RecordBatch]:
-    """Yield the columns under their lower-case names; one that ends in "?" may be absent.
+    """Yield at least one batch of `columns`, under their lower-case names.
 
-    `advance` is told how many more of the file's bytes have been read.
+    A column that ends in "?" is null where the file lacks it, and `repetitive` ones are
+    dictionary-encoded. `advance` is told how many more of the file's bytes have been read. Text is
+    not checked to be UTF-8, since most rows are soon dropped.
     """
     read = _parquet_batches if path.suffix.lower() == ".parquet" else _csv_batches
     names = [column.removesuffix("?") for column in columns]
+    schema = pa.schema({name: CODED if name in repetitive else pa.string() for name in names})
+    yield pa.RecordBatch.from_pylist([], schema)
     try:
-        for batch in read(path, columns, encoding, advance):
+        for batch in read(path, columns, schema, encoding, advance):
             found = dict(zip(map(_plain, batch.schema.names), batch.columns, strict=True))
             absent = pa.nulls(len(batch), pa.string())
-            yield pa.record_batch({name: found.get(name, absent) for name in names})
+            yield pa.record_batch([found.get(name, absent) for name in schema.names], schema=schema)
     except (OSError, pa.ArrowException, UnicodeError) as error:
         # Arrow quotes the offending row, which is a patient's.
         cause = str(error).splitlines()[0].split(", got ")[0]
@@ -36,7 +42,7 @@ def read_batches(
 
 
 def _csv_batches(
-    path: Path, columns: list[str], encoding: str, advance: Advance
+    path: Path, columns: list[str], schema: pa.Schema, encoding: str, advance: Advance
 ) -> Iterator[pa.RecordBatch]:
     compression = "gzip" if path.suffix.lower() == ".gz" else None
     with pa.input_stream(str(path), compression=compression) as stream:
@@ -47,9 +53,10 @@ def _csv_batches(
     wanted = _spellings(path, header.column_names, columns)
     as_text = csv.ConvertOptions(
         include_columns=wanted,
-        column_types=dict.fromkeys(wanted, pa.string()),
+        column_types={name: schema.field(_plain(name)).type for name in wanted},
         strings_can_be_null=True,
         null_values=[""],
+        check_utf8=False,
     )
     blocks = csv.ReadOptions(block_size=BLOCK_BYTES, encoding=encoding)
     with pa.OSFile(str(path)) as file:
@@ -60,13 +67,23 @@ def _csv_batches(
 
 
 def _parquet_batches(
-    path: Path, columns: list[str], encoding: str, advance: Advance
+    path: Path, columns: list[str], schema: pa.Schema, encoding: str, advance: Advance
 ) -> Iterator[pa.RecordBatch]:
     with parquet.ParquetFile(path, pre_buffer=False) as file:
         wanted = _spellings(path, file.schema_arrow.names, columns)
         for batch in file.iter_batches(PARQUET_ROWS, columns=wanted):
-            yield batch.cast(pa.schema(dict.fromkeys(batch.schema.names, pa.string())))
+            texts = {
+                name: _as_text(batch[name], schema.field(_plain(name)).type) for name in wanted
+            }
+            yield pa.record_batch(texts)
             advance(path.stat().st_size * len(batch) // file.metadata.num_rows)
+
+
+def _as_text(column: pa.Array, kind: pa.DataType) -> pa.Array:
+    """What a CSV file would hold, whichever type the converter chose."""
+    text = column.cast(pa.string())
+    text = pc.if_else(pc.equal(text, ""), None, text)
+    return text.dictionary_encode() if kind == CODED else text
 
 
 def _spellings(path: Path, header: list[str], columns: list[str]) -> list[str]:

@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sepsis_data.databases.mapping import Item, Table
 
 NO_ENTRY = -1
+SIGNS_OF_USE = ("other_infusion", "other_medication")
 PATTERN_FLAGS = re.IGNORECASE | re.VERBOSE
 
 
@@ -37,6 +37,7 @@ class Sieve:
         self.patterns = [
             (re.compile(i.pattern, PATTERN_FLAGS), n) for i, n in own if i.pattern is not None
         ]
+        self.any_other = next((n for i, n in own if i.concept in SIGNS_OF_USE), None)
         # A table has few distinct keys, so each is matched once.
         self.entry_of = cache(self._match)
 
@@ -46,40 +47,57 @@ class Sieve:
         named = list(self.ids) if self.table.wide else self.table.key
         return [self.link, *named, *self.table.columns]
 
+    @property
+    def repetitive(self) -> list[str]:
+        """The columns that must be dictionary-encoded."""
+        return [self.link, *self.table.key]
+
     def __call__(self, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        # As floats, because pandas writes an id column that has gaps as "123.0".
+        ids = np.append(batch[self.link].dictionary.cast(pa.float64()), np.nan)
+        codes = _codes(batch[self.link])
+        wanted = (self.links.get_indexer(ids) >= 0)[codes]
+        rest = batch.drop_columns([self.link, *(self.ids if self.table.wide else ())])
+
+        def labelled(rows: pa.RecordBatch, at: np.ndarray, entries: np.ndarray) -> pa.RecordBatch:
+            links = pa.array(ids[codes[at]].astype(np.int64))
+            rows = rows.take(at).append_column("link", links)
+            return rows.append_column("entry", pa.array(entries))
+
         if self.table.wide:
-            yield from self._melt(self._linked(batch))
+            for column, entry in self.ids.items():
+                at = np.flatnonzero(wanted & batch[column].is_valid().to_numpy(False))
+                rows = rest.append_column("value", batch[column])
+                yield labelled(rows, at, np.full(len(at), entry, np.int32))
         else:
             entries = self._entries(batch)
-            batch = batch.append_column("entry", pa.array(entries))
-            yield self._linked(batch.filter(entries != NO_ENTRY))
-
-    def _linked(self, batch: pa.RecordBatch) -> pa.RecordBatch:
-        # As floats, because pandas writes an id column that has gaps as "123.0".
-        links = batch[self.link].cast(pa.float64())
-        wanted = self.links.get_indexer(links.to_numpy(zero_copy_only=False)) >= 0
-        return batch.drop_columns(self.link).append_column("link", links).filter(wanted)
-
-    def _melt(self, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-        shared = batch.drop_columns(list(self.ids))
-        for column, entry in self.ids.items():
-            rows = shared.append_column("value", batch[column]).filter(batch[column].is_valid())
-            yield rows.append_column("entry", pa.array(np.full(len(rows), entry, np.int32)))
+            if self.any_other is not None:
+                # One row for each stay is enough to show that its hospital uses the table.
+                others = np.flatnonzero(entries == self.any_other)
+                wanted[others[pd.Index(codes[others]).duplicated()]] = False
+            at = np.flatnonzero(wanted & (entries != NO_ENTRY))
+            yield labelled(rest, at, entries[at])
 
     def _entries(self, batch: pa.RecordBatch) -> np.ndarray:
-        by_id = np.full(len(batch), NO_ENTRY, np.int32)
-        by_pattern = np.full(len(batch), NO_ENTRY if self.table.key else self.entry_of("")[1])
-        for column in reversed(self.table.key):
-            keys = pc.dictionary_encode(batch[column], null_encoding="encode")
-            matches = [self.entry_of(key or "") for key in keys.dictionary.to_pylist()]
-            ids, patterns = np.array(matches, np.int32).reshape(-1, 2)[keys.indices.to_numpy()].T
-            by_id = np.where(ids != NO_ENTRY, ids, by_id)
-            by_pattern = np.where(patterns != NO_ENTRY, patterns, by_pattern)
-        return np.where(by_id != NO_ENTRY, by_id, by_pattern).astype(np.int32)
+        candidates = []
+        for column in self.table.key:
+            keys = [*batch[column].dictionary.to_pylist(), ""]
+            candidates.append((np.array([*map(self.entry_of, keys)], np.int32), batch[column]))
+        ranked = [found[:, 0][_codes(keys)] for found, keys in candidates if self.ids]
+        ranked += [found[:, 1][_codes(keys)] for found, keys in candidates if self.patterns]
+        entries = ranked[0] if ranked else np.full(len(batch), self.entry_of("")[1], np.int32)
+        for fallback in ranked[1:]:
+            entries = np.where(entries != NO_ENTRY, entries, fallback)
+        return entries
 
     def _match(self, key: str) -> tuple[int, int]:
         by_pattern = next((n for pattern, n in self.patterns if pattern.search(key)), NO_ENTRY)
         return self.ids.get(_spelling(key), NO_ENTRY), by_pattern
+
+
+def _codes(column: pa.DictionaryArray) -> np.ndarray:
+    """Each row's place in the dictionary; for a null, the place after its last."""
+    return column.indices.fill_null(len(column.dictionary)).to_numpy().astype(np.intp)
 
 
 def _spelling(key: str) -> str:

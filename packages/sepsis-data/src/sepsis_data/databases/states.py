@@ -1,62 +1,114 @@
 """The features at each decision: the latest value that was known, while it is fresh enough."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from sepsis_data.databases.engine import Connection, create_table, queries
+from sepsis_data.databases.engine import Connection, queries, set_variables
+from sepsis_data.databases.grid import HOUR, Grid
 from sepsis_data.databases.mapping import Concept
 
-STATISTICS = ("mean", "min", "max", "sd")
+ROWS_AT_ONCE = 1 << 16
+NEVER = np.iinfo(np.int64).min
+# Values are summed as whole millionths, so that the order of the rows cannot matter.
+MILLION = 1e6
 
 
-def store_features(db: Connection, concepts: dict[str, Concept]) -> None:
-    rows = [
-        (number, name, round(concept.hold * 3600), concept.vital)
-        for number, (name, concept) in enumerate(concepts.items())
-        if concept.hold
-    ]
-    create_table(db, "features", "feature SMALLINT, concept concept, hold BIGINT, vital BOOL", rows)
+class Readings(NamedTuple):
+    """Values, each with the position of the first decision that could use it."""
+
+    feature: np.ndarray
+    position: np.ndarray
+    time: np.ndarray
+    known: np.ndarray
+    value: np.ndarray
 
 
-def held_values(db: Connection, steps: pd.DataFrame, concepts: dict[str, Concept]) -> pd.DataFrame:
-    """A column for each concept that has a `hold`, and a row for each of `steps`."""
-    seen = db.execute(queries("sql/steps")["latest"]).fetchnumpy()
-    stays, moments = steps["stay"].to_numpy(), steps["time"].to_numpy()
-    rows = np.searchsorted(stays, seen["stay"]) + seen["k"]
-    columns = {}
-    for number, (name, concept) in enumerate(concepts.items()):
-        if concept.hold:
-            own = np.flatnonzero(seen["feature"] == number)
-            own = own[np.lexsort((rows[own], seen["time"][own], seen["stay"][own]))]
-            # Ranked by stay and time of measurement, a running maximum finds the latest value,
-            # even where results came back out of order.
-            rank = np.full(len(steps), -1)
-            rank[rows[own]] = np.arange(len(own))
-            rank = np.maximum.accumulate(rank)
-            column = np.full(len(steps), np.nan)
-            at = np.flatnonzero(rank >= 0)
-            latest = own[rank[at]]
-            is_fresh = moments[at] - seen["time"][latest] <= concept.hold * 3600
-            usable = is_fresh & (seen["stay"][latest] == stays[at])
-            column[at[usable]] = seen["value"][latest[usable]]
-            columns[name] = column
-    return pd.DataFrame(columns)
+def features(
+    db: Connection, grid: Grid, concepts: dict[str, Concept], with_summaries: bool
+) -> pd.DataFrame:
+    """A row for each decision; null where a feature is unknown."""
+    values = _with_scores(_held_values(db, grid, concepts))
+    return values.join(_summaries(db, grid, concepts)) if with_summaries else values
 
 
-def summaries(db: Connection, steps: pd.DataFrame, concepts: dict[str, Concept]) -> pd.DataFrame:
+def _held_values(db: Connection, grid: Grid, concepts: dict[str, Concept]) -> pd.DataFrame:
+    """A column for each concept that has a `hold`, and a row for each decision.
+
+    Of two results for one specimen the later is a correction. Values of one moment, such as the
+    arterial line's and the cuff's, are averaged.
+    """
+    holds = {name: concept.hold * HOUR for name, concept in concepts.items() if concept.hold}
+    newest = np.full(len(holds) * len(grid), NEVER)
+    total, count = np.zeros(len(newest)), np.zeros(len(newest), np.int32)
+    for seen in _readings(db, grid, concepts, list(holds)):
+        cell = seen.feature * len(grid) + seen.position
+        recency = (seen.time << 32) + (seen.known - seen.time)
+        before = newest[cell]
+        np.maximum.at(newest, cell, recency)
+        wins = np.flatnonzero(recency == newest[cell])
+        cell, outdated = cell[wins], cell[wins[recency[wins] > before[wins]]]
+        total[outdated] = count[outdated] = 0
+        np.add.at(total, cell, np.rint(seen.value[wins] * MILLION))
+        np.add.at(count, cell, np.int32(1))
+    total /= np.maximum(count, 1) * MILLION
+    times, values = (newest >> 32).reshape(len(holds), -1), total.reshape(len(holds), -1)
+    for time, value, hold in zip(times, values, holds.values(), strict=True):
+        value[:] = _carried_forward(grid, time, value, hold)
+    return pd.DataFrame(values.T, columns=list(holds), copy=False)
+
+
+def _carried_forward(grid: Grid, time: np.ndarray, value: np.ndarray, hold: float) -> np.ndarray:
+    # Results can come back out of order, so the latest is not always the last to arrive.
+    order = (grid.stays << 32) + time
+    is_latest = order == np.maximum.accumulate(order)
+    source = np.maximum.accumulate(np.where(is_latest, np.arange(len(grid)), 0))
+    return np.where(grid.times - time[source] <= hold, value[source], np.nan)
+
+
+def _summaries(db: Connection, grid: Grid, concepts: dict[str, Concept]) -> pd.DataFrame:
     """Each vital sign's mean, minimum, maximum and SD over the step before each decision."""
-    seen = db.execute(queries("sql/steps")["summaries"]).fetchnumpy()
-    rows = np.searchsorted(steps["stay"], seen["stay"]) + seen["k"]
-    columns = {}
-    for number, (name, concept) in enumerate(concepts.items()):
-        own = seen["feature"] == number
-        for statistic in STATISTICS if concept.vital else ():
-            columns[f"{name}_{statistic}"] = column = np.full(len(steps), np.nan)
-            column[rows[own]] = seen[statistic][own]
-    return pd.DataFrame(columns)
+    names = [name for name, concept in concepts.items() if concept.vital]
+    count, total, squares = np.zeros((3, len(names) * len(grid)))
+    low, high = np.full((2, len(count)), np.nan)
+    for seen in _readings(db, grid, concepts, names):
+        is_recent = seen.known > grid.times[seen.position] - grid.step
+        cell, value = (seen.feature * len(grid) + seen.position)[is_recent], seen.value[is_recent]
+        thousandths = np.rint(value * 1e3)
+        for sums, terms in ((count, 1.0), (total, thousandths), (squares, thousandths**2)):
+            np.add.at(sums, cell, terms)
+        np.fmin.at(low, cell, value)
+        np.fmax.at(high, cell, value)
+    count[count == 0] = np.nan
+    sd = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0)) / 1e3
+    statistics = {"mean": total / count / 1e3, "min": low, "max": high, "sd": sd}
+    return pd.DataFrame(
+        {
+            f"{name}_{statistic}": values.reshape(len(names), -1)[number]
+            for number, name in enumerate(names)
+            for statistic, values in statistics.items()
+        }
+    )
 
 
-def with_scores(values: pd.DataFrame) -> pd.DataFrame:
+def _readings(
+    db: Connection, grid: Grid, concepts: dict[str, Concept], names: list[str]
+) -> Iterator[Readings]:
+    """The values of the named features that came in time for a decision, a batch at a time."""
+    numbers = np.array([names.index(name) if name in names else -1 for name in concepts])
+    set_variables(db, names=names)
+    for batch in db.sql(queries("sql/measures")["read"]).to_arrow_reader(ROWS_AT_ONCE):
+        stay, concept, time, known, value = (column.to_numpy() for column in batch.columns)
+        stay = stay.astype(np.intp)
+        feature, position = numbers[concept], grid.position(stay, known)
+        kept = np.flatnonzero(position < grid.ends[stay])
+        time, known = time[kept].astype(np.int64), known[kept].astype(np.int64)
+        yield Readings(feature[kept], position[kept], time, known, value[kept])
+
+
+def _with_scores(values: pd.DataFrame) -> pd.DataFrame:
     """Add SIRS, in which an unknown value is normal, and the shock index."""
     criteria = (
         (values["temperature"] < 36) | (values["temperature"] > 38),

@@ -7,7 +7,7 @@ CREATE MACRO is_set(bit) AS coalesce(lower(bit) IN ('1', '1.0', 'true', 't'), fa
 
 -- name: stays
 SELECT
-    admissionid::BIGINT AS stay,
+    admissionid::BIGINT AS stay_id,
     patientid::BIGINT AS patient,
     from_ms(admittedat) AS origin,
     from_ms(dischargedat) - origin AS discharge,
@@ -71,7 +71,7 @@ FROM given WHERE concept = 'steroid' AND category IN (65, 67, 71)
 UNION ALL BY NAME
 -- Given into a vein, and none of the unit's routine prophylaxis.
 SELECT link, item, time, 1 AS value
-FROM given JOIN stays ON stay = link
+FROM given JOIN stays ON stay_id = link
 WHERE concept = 'antibiotic' AND category IN (15, 55, 65)
     AND NOT (had_planned_surgery AND time < origin + hours(24))
     AND NOT (itemid::INT = 6919 AND time < origin + hours(4 * 24))  -- cefotaxime

@@ -10,7 +10,7 @@ tables:
     columns: [patientid, admissionid, admissioncount, urgency, admittedat, dischargedat, destination,
               gender, agegroup, weightgroup, dateofdeath, specialty]
   numericitems:
-    link: &stay {stay: admissionid}
+    link: &stay {stay_id: admissionid}
     key: [itemid]
     columns: [tag, value, unitid, measuredat, registeredat, islabresult]
   listitems: {link: *stay, key: [itemid], columns: [valueid, measuredat]}

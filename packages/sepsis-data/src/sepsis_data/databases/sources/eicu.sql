@@ -17,7 +17,7 @@ END);
 
 -- name: stays
 SELECT
-    patientunitstayid::BIGINT AS stay,
+    patientunitstayid::BIGINT AS stay_id,
     uniquepid AS patient,
     patienthealthsystemstayid::BIGINT AS admission,
     hospitalid::BIGINT AS site,

@@ -18,7 +18,7 @@ tables:
               unitdischargestatus, hospitaldischargeoffset, hospitaldischargestatus]
   admission_diagnosis:
     file: patient
-    link: &stay {stay: patientunitstayid}
+    link: &stay {stay_id: patientunitstayid}
     key: [apacheadmissiondx]
     columns: []
   vitalperiodic: {link: *stay, wide: true, columns: [observationoffset]}

@@ -9,7 +9,7 @@ tables:
   patients: {columns: [subject_id, gender, dob, dod]}
   admissions: {columns: [subject_id, hadm_id, dischtime, deathtime, hospital_expire_flag]}
   chartevents:
-    link: {stay: icustay_id}
+    link: {stay_id: icustay_id}
     key: [itemid]
     columns: [charttime, value, valuenum, error]
   labevents:
@@ -18,16 +18,16 @@ tables:
     columns: [hadm_id, charttime, value, valuenum, valueuom]
   inputevents:
     file: inputevents_mv
-    link: {stay: icustay_id}
+    link: {stay_id: icustay_id}
     key: [itemid]
     columns: [starttime, endtime, amount, amountuom, rate, rateuom, patientweight,
               statusdescription, cancelreason]
   inputevents_cv:
-    link: {stay: icustay_id}
+    link: {stay_id: icustay_id}
     key: [itemid]
     columns: [charttime, amount, amountuom, rate, rateuom, stopped]
   outputevents:
-    link: {stay: icustay_id}
+    link: {stay_id: icustay_id}
     key: [itemid]
     columns: [charttime, value, "valueuom?", iserror]
   prescriptions:

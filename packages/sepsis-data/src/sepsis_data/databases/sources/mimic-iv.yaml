@@ -12,7 +12,7 @@ tables:
     columns: [subject_id, hadm_id, admittime, dischtime, deathtime, hospital_expire_flag,
               "ethnicity?"]
   chartevents:
-    link: {stay: stay_id}
+    link: {stay_id: stay_id}
     key: [itemid]
     columns: [charttime, value, valuenum]
   labevents:
@@ -20,12 +20,12 @@ tables:
     key: [itemid]
     columns: [hadm_id, specimen_id, charttime, storetime, value, valuenum, valueuom]
   inputevents:
-    link: {stay: stay_id}
+    link: {stay_id: stay_id}
     key: [itemid]
     columns: [starttime, endtime, amount, amountuom, rate, rateuom, patientweight,
               statusdescription, "cancelreason?"]
   outputevents:
-    link: {stay: stay_id}
+    link: {stay_id: stay_id}
     key: [itemid]
     columns: [charttime, value, "valueuom?", "iserror?"]
   prescriptions:

@@ -1,26 +1,52 @@
 -- From a source's own queries to `stays` and `events`, which are the same for every database.
 
 -- name: stays
+-- From here on `stay` counts from 0, so that it can index arrays; `stay_id` is the database's own.
 CREATE TABLE stays AS
+SELECT (row_number() OVER (ORDER BY stay_id) - 1)::INT AS stay, *
+FROM (
+    SELECT
+        NULL::BIGINT AS stay_id,
+        NULL::BIGINT AS admission,
+        NULL::BIGINT AS site,                -- the hospital, where there are several
+        NULL::BIGINT AS origin,              -- ICU admission, in seconds on the source's clock
+        NULL::BIGINT AS discharge,           -- or death, in seconds from `origin`
+        NULL::BIGINT AS hospital_discharge,
+        NULL::DOUBLE AS age,
+        NULL::DOUBLE AS gender,              -- 0 male, 1 female
+        NULL::DOUBLE AS weight,              -- on admission
+        NULL::INT AS readmission,
+        NULL::BOOL AS first_of_admission,
+        NULL::BOOL AS died_icu,              -- each outcome is null where it cannot be known
+        NULL::BOOL AS died_hospital,
+        NULL::BOOL AS died_48h,
+        NULL::BOOL AS died_90d
+    WHERE false
+    UNION ALL BY NAME
+    FROM ({query})  -- which also gives `patient`, in the source's own type
+);
+
+-- name: columns
+WITH raw AS (FROM batch JOIN items USING (entry)) FROM ({query}) LIMIT 0;
+
+-- name: plain_events
+-- What `events` comes to for a query that gives only times and values, in a third of the time.
+WITH raw AS NOT MATERIALIZED (
+    SELECT batch.*, items.item, items.concept, items.is_rate FROM batch JOIN items USING (entry)
+), converted AS (
+    SELECT
+        stay, item, r.time - origin AS time, low, high,
+        reread(r.value * factor + "offset",
+               misread_low, misread_high, misread_factor, misread_offset) AS result
+    FROM ({query}) AS r
+    JOIN items USING (item)
+    JOIN wanted AS s ON s.{link} = r.link
+    WHERE r.time - origin BETWEEN -look_back() AND discharge + look_ahead() AND r.value IS NOT NULL
+)
 SELECT
-    NULL::BIGINT AS stay,
-    NULL::BIGINT AS admission,
-    NULL::BIGINT AS site,                -- the hospital, where there are several
-    NULL::BIGINT AS origin,              -- ICU admission, in seconds on the source's clock
-    NULL::BIGINT AS discharge,           -- or death, in seconds from `origin`
-    NULL::BIGINT AS hospital_discharge,
-    NULL::DOUBLE AS age,
-    NULL::DOUBLE AS gender,              -- 0 male, 1 female
-    NULL::DOUBLE AS weight,              -- on admission
-    NULL::INT AS readmission,
-    NULL::BOOL AS first_of_admission,
-    NULL::BOOL AS died_icu,              -- each outcome is null where it cannot be known
-    NULL::BOOL AS died_hospital,
-    NULL::BOOL AS died_48h,
-    NULL::BOOL AS died_90d
-WHERE false
-UNION ALL BY NAME
-FROM ({query});  -- which also gives `patient`, in the source's own type
+    stay, item, clipped(time) AS time, if(result BETWEEN low AND high, result, NULL) AS value,
+    if(result BETWEEN low AND high, NULL, true) AS out_of_range
+FROM converted;
 
 -- name: events
 WITH raw AS NOT MATERIALIZED (
@@ -49,7 +75,7 @@ WITH raw AS NOT MATERIALIZED (
         if(i.concept = 'diagnosis', 0, r.time - s.origin) AS time,
         r.until - s.origin AS until, r.known - s.origin AS known, r.every, r.specimen,
         -- mimic-code scores only the results that are filed under the stay's own admission.
-        coalesce(r.admission = s.admission, true) AS this_admission,
+        r.admission <> s.admission AS other_admission,
         if(i.concept = 'diagnosis', r.text, NULL) AS code,
         if(i.has_texts, lower(trim(r.text)), NULL) AS text,
         if(i.has_units, lower(replace(r.unit, ' ', '')), NULL) AS unit,
@@ -74,34 +100,64 @@ WITH raw AS NOT MATERIALIZED (
 ), checked AS (
     SELECT
         *,
-        if(scaled BETWEEN misread_low AND misread_high,
-           scaled * misread_factor + misread_offset, scaled) AS result,
-        CASE
-            WHEN unit_known IS NOT true OR result IS NULL THEN 'unknown_unit'
-            -- Rates that wait for a body weight are checked once they have one.
-            WHEN result BETWEEN low AND high * if(needs_weight, 400, 1) THEN 'kept'
-            ELSE 'out_of_range'
-        END AS status
+        reread(scaled, misread_low, misread_high, misread_factor, misread_offset) AS result,
+        -- A rate that waits for a body weight is checked again once it has one.
+        unit_known AND result BETWEEN low AND high * if(needs_weight, 400, 1) AS is_plausible
     FROM converted
     WHERE (charted IS NOT NULL OR dose) AND coalesce(until >= time, true)
 )
+-- What is usual is null, so that most tables need store only a few of these columns.
 SELECT
-    stay, item, time, until, greatest(time, known) AS known, every::BIGINT AS every,
-    specimen, code,
-    if(status = 'kept', round(result, 9), NULL) AS value,
-    coalesce(needs_weight, false) AS needs_weight, this_admission,
-    status = 'out_of_range' AS out_of_range
+    stay, item, clipped(time) AS time, clipped(until) AS until,
+    if(known > checked.time, clipped(known), NULL) AS known, clipped(every) AS every, specimen, code,
+    if(is_plausible, result, NULL) AS value,
+    nullif(needs_weight, false) AS needs_weight,
+    nullif(other_admission, false) AS other_admission,
+    nullif(unit_known AND NOT is_plausible, false) AS out_of_range
 FROM checked;
 
 -- name: view
--- A row that was not kept has no value. `events` holds it only if it is a dose.
-CREATE OR REPLACE VIEW extracted AS FROM read_parquet(getvariable('event_files'));
+-- A row that was not kept has no value. `doses` holds it all the same, as an unknown dose.
+CREATE OR REPLACE VIEW extracted AS
+FROM parts
+UNION ALL BY NAME
+SELECT
+    NULL::INT AS until, NULL::INT AS known, NULL::INT AS every, NULL::BIGINT AS specimen,
+    NULL::VARCHAR AS code, NULL::BOOL AS needs_weight, NULL::BOOL AS other_admission,
+    NULL::BOOL AS out_of_range
+WHERE false;
 CREATE OR REPLACE MACRO events(concepts) AS TABLE
+SELECT extracted.* REPLACE (coalesce(known, time) AS known), concept, saline
+FROM extracted JOIN (FROM items WHERE list_contains(concepts, concept)) USING (item)
+WHERE value IS NOT NULL;
+CREATE OR REPLACE MACRO doses(concepts) AS TABLE
 SELECT extracted.*, concept, saline
-FROM extracted JOIN items USING (item)
-WHERE list_contains(concepts, concept) AND (value IS NOT NULL OR dose);
+FROM extracted JOIN (FROM items WHERE list_contains(concepts, concept)) USING (item)
+WHERE value IS NOT NULL OR dose;
 
--- name: quality
-SELECT item, count(value) AS kept, count_if(out_of_range)::BIGINT AS out_of_range,
-    count(*) - count(value) - count_if(out_of_range)::BIGINT AS unknown_unit
+-- name: counts
+CREATE TABLE counts AS
+SELECT item, count(value) AS kept, count(out_of_range) AS out_of_range,
+    count(*) - count(value) - count(out_of_range) AS unknown_unit
 FROM extracted GROUP BY item;
+
+-- name: charted
+-- Whether a stay's hospital records each dose at all. If it does not, no row is not "none given".
+CREATE TABLE charted AS
+WITH signs AS (
+    SELECT DISTINCT site, signs_of_charting.dose
+    FROM extracted JOIN items USING (item) JOIN signs_of_charting USING (concept)
+    JOIN stays USING (stay)
+), gaps AS (
+    SELECT site, list(dose) AS doses
+    FROM (
+        SELECT site, dose FROM (SELECT DISTINCT site FROM stays), signs_of_charting
+        EXCEPT FROM signs
+    )
+    GROUP BY site
+)
+SELECT stay,
+    list_contains(doses, 'fluid') IS NOT true AS has_fluid,
+    list_contains(doses, 'vasopressor') IS NOT true AS has_vasopressor,
+    list_contains(doses, 'steroid') IS NOT true AS has_steroid
+FROM stays LEFT JOIN gaps USING (site);

@@ -6,6 +6,9 @@ CREATE MACRO end_of_day(stamp) AS seconds(stamp::TIMESTAMP::DATE) + 86399;
 CREATE MACRO floor_div(a, b) AS floor(a / b)::BIGINT;
 CREATE MACRO ceil_div(a, b) AS ceil(a / b)::BIGINT;
 CREATE MACRO next_clock_hour(time, origin) AS ceil_div(time + origin, 3600) * 3600 - origin;
+-- Seconds as 32 bits, with room for sums. That is 31 years, which only a wrong date exceeds.
+CREATE MACRO clipped(time) AS
+    CASE WHEN abs(time) > 1000000000 THEN sign(time) * 1000000000 ELSE time END::INT;
 
 -- How long before and after the ICU stay an event can still matter.
 CREATE MACRO look_back() AS hours(120);
@@ -14,6 +17,9 @@ CREATE MACRO look_ahead() AS hours(48);
 -- A number in a free-text field, such as "1,000" or "40%"; null if there is none.
 CREATE MACRO number(text) AS
     try_cast(regexp_replace(text, ',(\d{3})\b|%', '\1', 'g') AS DOUBLE);
+
+-- A value that can only be on another scale, such as an FiO2 of 0.4.
+CREATE MACRO reread(x, low, high, factor, shift) AS if(x BETWEEN low AND high, x * factor + shift, x);
 
 -- Sums in fixed point do not depend on the order of the rows.
 CREATE MACRO fixed(x) AS x::DECIMAL(18, 6);

@@ -75,27 +75,39 @@ CREATE TABLE weights AS
 SELECT stay, time, max(known) AS known, exact_mean(value) AS value
 FROM events(['weight']) GROUP BY stay, time
 UNION ALL
-SELECT stay, -look_back() - 1, -look_back() - 1, weight FROM stays WHERE weight BETWEEN 20 AND 400;
+SELECT stay, (-look_back() - 1)::INT AS time, time, weight
+FROM stays WHERE weight BETWEEN 20 AND 400;
 
-CREATE VIEW measures AS
-SELECT stay, concept, time, known, value FROM events(getvariable('plain_features'))
-UNION ALL SELECT stay, concept, time, known, value FROM gases
+CREATE TABLE derived AS
+SELECT stay, concept::VARCHAR AS concept, time, known, value FROM gases
 UNION ALL SELECT stay, 'pao2_fio2', time, known, value FROM oxygenation
 UNION ALL SELECT stay, 'fio2', time, known, value FROM estimated_fio2
-UNION ALL SELECT stay, 'gcs_total', time, known, value FROM gcs WHERE value IS NOT NULL
+UNION ALL SELECT stay, 'gcs_total', time, known, value FROM gcs WHERE value > 0
 UNION ALL SELECT stay, 'ventilated', time, known, ventilated FROM breathing
 UNION ALL SELECT stay, 'weight', time, known, value FROM weights;
+
+-- name: read
+-- The values of the features in `names`, each of which is given as its place in concepts.yaml.
+SELECT stay, enum_code(concept) AS concept, time, known, value
+FROM (
+    SELECT stay, concept, time, known, value
+    FROM events(getvariable('names'))
+    WHERE concept NOT IN ('ph', 'pao2', 'paco2', 'base_excess', 'ventilated', 'weight')
+    UNION ALL
+    SELECT stay, concept::concept, time, known, value FROM derived
+    WHERE list_contains(getvariable('names'), concept)
+);
 
 -- name: infusions
 -- Each drug's rate from `time` to `until`; null where it ran at an unknown rate.
 CREATE TABLE infusions AS
 WITH weighed AS (
     SELECT
-        e.stay, e.concept, e.time, e.until,
-        if(e.needs_weight, e.value / w.value, e.value) AS rate,
+        e.stay, concept, e.time, e.until,
+        round(if(e.needs_weight, e.value / w.value, e.value), 12) AS rate,
         if(rate <= items.high, rate, NULL) AS checked_rate
-    FROM events(getvariable('infused_drugs')) AS e
-    JOIN items USING (item)
+    FROM extracted AS e
+    JOIN (FROM items WHERE is_rate) AS items USING (item)
     ASOF LEFT JOIN (SELECT stay, known, max(value) AS value FROM weights GROUP BY ALL) AS w
         ON w.stay = e.stay AND w.known <= e.time
 ), readings AS (

@@ -26,10 +26,12 @@ WITH respiration AS (
                 WHEN value >= 2 THEN 2 WHEN value >= 1.2 THEN 1 END
         END AS points
     FROM events(['platelets', 'creatinine', 'bilirubin_total'])
-    WHERE this_admission
+    WHERE other_admission IS NULL
 ), pressure AS (
-    SELECT stay, time, max(known) AS known, 'cardiovascular' AS organ, 1 AS points
-    FROM events(['map']) GROUP BY stay, time HAVING exact_mean(value) < 70
+    -- Readings of one moment are averaged.
+    SELECT stay, time, time AS known, 'cardiovascular' AS organ, 1 AS points
+    FROM events(['map']) SEMI JOIN (FROM events(['map']) WHERE value < 70) USING (stay, time)
+    GROUP BY stay, time HAVING exact_mean(value) < 70
 ), consciousness AS (
     SELECT stay, time, known, 'cns' AS organ,
         CASE WHEN for_sofa < 6 THEN 4 WHEN for_sofa < 10 THEN 3 WHEN for_sofa < 13 THEN 2
@@ -70,8 +72,8 @@ WITH respiration AS (
     WHERE concept IN ('norepinephrine', 'epinephrine', 'dopamine', 'dobutamine')
         AND next_clock_hour(infusions.time + 1, origin) <= until
 )
-SELECT stay, organ::organ AS organ, points::TINYINT AS points, time, known,
-    coalesce(expires, time + hours(24)) AS expires
+SELECT stay, organ, points::TINYINT AS points, time::INT AS time, known::INT AS known,
+    coalesce(expires, time + hours(24))::INT AS expires
 FROM (
     FROM respiration UNION ALL BY NAME FROM laboratory UNION ALL BY NAME FROM pressure
     UNION ALL BY NAME FROM consciousness UNION ALL BY NAME FROM urine
@@ -80,8 +82,6 @@ FROM (
 WHERE points > 0;
 
 -- name: monitored
-CREATE TYPE organ AS ENUM ('respiration', 'coagulation', 'liver', 'cardiovascular', 'cns', 'renal');
-
 -- SOFA is taken on each clock hour from a stay's first heart rate to its last.
 CREATE TABLE monitored AS
 SELECT stay, min(time) AS first_pulse, next_clock_hour(min(time), origin) AS start,
@@ -89,40 +89,6 @@ SELECT stay, min(time) AS first_pulse, next_clock_hour(min(time), origin) AS sta
 FROM events(['heart_rate']) JOIN stays USING (stay)
 GROUP BY stay, origin;
 
--- name: scores
--- SOFA at the moments start + k * step, for k below n, where it is above 0. `drawn` counts each
--- result from when its specimen was taken, and `reported` from when it came back.
-CREATE MACRO sofa(grid, step) AS TABLE
-WITH spans AS (
-    SELECT DISTINCT stay, organ, points,
-        greatest(ceil_div(time - start, step), 0) AS first,
-        greatest(ceil_div(known - start, step), 0) AS first_known,
-        least(ceil_div(expires - start, step), n) AS stop
-    FROM findings JOIN query_table(grid) USING (stay)
-    WHERE first < stop
-), organs AS (
-    SELECT stay, k, max(points) AS drawn, max(if(k >= first_known, points, 0)) AS reported
-    FROM (SELECT stay, organ, points, first_known, unnest(range(first, stop)) AS k FROM spans)
-    GROUP BY stay, k, organ
-)
-SELECT stay, k, sum(drawn)::INT AS drawn, sum(reported)::INT AS reported FROM organs GROUP BY ALL;
-
 -- name: sepsis
--- Sepsis-3: SOFA of 2 or more from 48 hours before a suspected infection to 24 hours after it.
--- `recognised` is when the clinician had seen every criterion met.
 CREATE TABLE sepsis AS
-WITH failing AS (
-    SELECT stay, start + hours(k) AS time, reported >= 2 AS seen
-    FROM sofa('monitored', 3600) JOIN monitored USING (stay)
-    WHERE drawn >= 2
-), episodes AS (
-    SELECT s.stay, s.onset, s.known
-    FROM suspicions AS s
-    ASOF JOIN failing AS f ON f.stay = s.stay AND f.time >= s.onset - hours(48)
-    WHERE f.time <= s.onset + hours(24)
-)
-SELECT e.stay, min(onset) AS onset,
-    min(greatest(e.known, f.time)) FILTER (f.time IS NOT NULL) AS recognised
-FROM episodes AS e
-ASOF LEFT JOIN (FROM failing WHERE seen) AS f ON f.stay = e.stay AND f.time >= e.onset - hours(48)
-GROUP BY e.stay;
+SELECT stay, min(onset) AS onset, min(recognised) AS recognised FROM episodes GROUP BY stay;

@@ -27,44 +27,22 @@ SELECT
 FROM windows
 WHERE earliest IS NOT NULL AND first < stop;
 
--- Values of one moment, such as the arterial line's and the cuff's, are averaged. `k` is the
--- first decision that could use them.
-CREATE VIEW observations AS
-SELECT stay, feature, time, known, exact_mean(value) AS value,
-    greatest(ceil_div(known - start, step()), 0) AS k, start
-FROM measures JOIN features USING (concept) JOIN grid USING (stay)
-WHERE known <= start + (n - 1) * step() AND time >= start - greatest(hold, step())
-GROUP BY stay, feature, time, known, start;
-
--- name: latest
-SELECT stay, feature, k, max(time) AS time,
-    -- Of two results for one specimen, the later is a correction.
-    arg_max(value, time * 4294967296 + known) AS value
-FROM observations GROUP BY stay, feature, k;
-
--- name: summaries
-SELECT stay, feature, k, exact_mean(value) AS mean, min(value) AS min, max(value) AS max,
-    stddev_pop(value) AS sd
-FROM observations JOIN features USING (feature)
-WHERE vital AND known > start - step()
-GROUP BY stay, feature, k;
-
 -- name: flows
 -- The norepinephrine equivalent of all the drugs that run together; null if any is unknown. Two
 -- rows of one drug overlap when a bag is changed, so the higher counts and not their sum.
 CREATE TABLE vasopressors AS
-WITH doses AS (
+WITH rates AS (
     SELECT stay, concept, time, until, rate * factor AS dose
     FROM infusions JOIN equivalents USING (concept)
 ), periods AS (
     SELECT stay, time, lead(time) OVER w AS until, row_number() OVER w AS period
-    FROM (SELECT DISTINCT stay, unnest([time, until]) AS time FROM doses)
+    FROM (SELECT DISTINCT stay, unnest([time, until]) AS time FROM rates)
     WINDOW w AS (PARTITION BY stay ORDER BY time)
 ), running AS (
     SELECT stay, period, max(dose) AS dose
     FROM (
         SELECT d.stay, d.concept, d.dose, unnest(range(first.period, last.period)) AS period
-        FROM doses AS d
+        FROM rates AS d
         JOIN periods AS first ON first.stay = d.stay AND first.time = d.time
         JOIN periods AS last ON last.stay = d.stay AND last.time = d.until
     )
@@ -77,7 +55,7 @@ GROUP BY stay, time, until;
 -- Amounts, spread evenly from `time` to `until`; without an `until`, what had passed by `time`.
 CREATE VIEW flows AS
 WITH amounts AS (
-    FROM events(['fluid', 'urine', 'steroid', 'intake_elsewhere', 'urine_elsewhere'])
+    FROM doses(['fluid', 'urine', 'steroid', 'intake_elsewhere', 'urine_elsewhere'])
 )
 SELECT stay, concept, time, nullif(until, time) AS until, value, saline
 FROM amounts WHERE every IS NULL
@@ -85,10 +63,10 @@ UNION ALL
 SELECT stay, concept, given, given + 1, value, 1
 FROM (
     SELECT *, unnest(range(time, least(greatest(until, time + 1), stop), every)) AS given
-    FROM events(['steroid']) JOIN grid USING (stay) WHERE every > 0
+    FROM doses(['steroid']) JOIN grid USING (stay) WHERE every > 0
 )
 UNION ALL
-SELECT stay, 'vasopressor', time, until, value, 1 FROM vasopressors;
+SELECT stay, 'vasopressor'::concept, time, until, value, 1 FROM vasopressors;
 
 -- name: steps
 -- Step k holds what passed after its decision, up to and including the next one. Step -1 is the
@@ -134,34 +112,13 @@ WITH pieces AS (
     LEFT JOIN totals USING (stay, k)
 )
 SELECT
-    stay, k AS step, time, coalesce(reported, 0)::DOUBLE AS sofa,
+    stay, k AS step,
     lag(fluid) OVER w AS previous_fluid,
     lag(vasopressor) OVER w AS previous_vasopressor,
     lag(urine) OVER w AS urine,
     if(has_fluid, (sum(coalesce(net, 0)) OVER w - coalesce(net, 0))::DOUBLE, NULL) AS fluid_balance,
     fluid, vasopressor, vasopressor_mean, steroid, observed / 3600 AS dose_hours
-FROM given LEFT JOIN sofa('grid', step()) USING (stay, k)
+FROM given
 WINDOW w AS (PARTITION BY stay ORDER BY k)
 QUALIFY k >= 0
 ORDER BY stay, k;
-
--- name: charted
--- Whether a stay's hospital records each dose at all. If it does not, no row is not "none given".
-CREATE TABLE charted AS
-WITH signs AS (
-    SELECT DISTINCT site, signs_of_charting.dose
-    FROM extracted JOIN items USING (item) JOIN signs_of_charting USING (concept)
-    JOIN stays USING (stay)
-), gaps AS (
-    SELECT site, list(dose) AS doses
-    FROM (
-        SELECT site, dose FROM (SELECT DISTINCT site FROM stays), signs_of_charting
-        EXCEPT FROM signs
-    )
-    GROUP BY site
-)
-SELECT stay,
-    list_contains(doses, 'fluid') IS NOT true AS has_fluid,
-    list_contains(doses, 'vasopressor') IS NOT true AS has_vasopressor,
-    list_contains(doses, 'steroid') IS NOT true AS has_steroid
-FROM stays LEFT JOIN gaps USING (site);
