@@ -5,7 +5,7 @@ features: all
 encoders:
   sage:
     config: encoders/sage.yaml
-    trainer: {max_epochs: 15}
+    trainer: {max_steps: 1530} # 15 epochs of the default data; a small cohort gets up to 200
 learners:
   bcq:
     config: learners/bcq.yaml

@@ -60,13 +60,16 @@ class Journal(Checkpoint):
         for name, value in metrics.items():
             if math.isfinite(value):
                 self.history.setdefault(name, []).append([position, value])
+        is_final = (
+            epoch == epochs or trainer.should_stop or trainer.global_step == trainer.max_steps
+        )
         is_mark = epoch * self.snapshots // epochs > (epoch - 1) * self.snapshots // epochs
-        if is_mark or (self.snapshots and trainer.should_stop):
+        if is_mark or (self.snapshots and is_final):
             trainer.save_checkpoint(self.folder / f"epoch-{epoch}.ckpt", weights_only=True)
         if not self.snapshots and metrics.get("val_loss", math.inf) < self.best:
             self.best = metrics["val_loss"]
             trainer.save_checkpoint(self.folder / BEST, weights_only=True)
-        is_due = time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES or epoch == epochs
+        is_due = time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES or is_final
         if trainer.strategy.broadcast(is_due):
             trainer.save_checkpoint(self.folder / LAST, weights_only=False)
             self.saved_at = time.monotonic()
@@ -78,7 +81,7 @@ class Journal(Checkpoint):
             write_json(self.folder / HISTORY, {"format": FORMAT, "metrics": self.history})
 
 
-class EpochProgress(Callback):
+class StageProgress(Callback):
     """One bar for a whole stage; away from a terminal, a line now and then."""
 
     def __init__(self, title: str) -> None:
@@ -86,19 +89,16 @@ class EpochProgress(Callback):
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bars, self.printed_at = progress(), time.monotonic()
-        self.task = self.bars.add_task(
-            self.title, total=trainer.max_epochs, completed=trainer.current_epoch
-        )
+        self.total = trainer.estimated_stepping_batches
+        self.task = self.bars.add_task(self.title, total=self.total, completed=trainer.global_step)
         if trainer.is_global_zero:
             self.bars.start()
 
-    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         self.bars.advance(self.task)
         is_due = time.monotonic() - self.printed_at > SECONDS_BETWEEN_LINES
         if is_due and trainer.is_global_zero and not console.is_terminal:
-            console.print(
-                f"{self.title}: epoch {trainer.current_epoch + 1} of {trainer.max_epochs}"
-            )
+            console.print(f"{self.title}: {trainer.global_step / self.total:.0%}")
             self.printed_at = time.monotonic()
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

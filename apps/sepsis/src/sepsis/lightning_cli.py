@@ -37,10 +37,14 @@ class CLI(LightningCLI):
             parser.link_arguments(f"data.{size}", f"model.init_args.{size}", apply_on="instantiate")
         parser.add_argument("--predictions", help="The Parquet file that `predict` writes.")
 
+    def _parse_ckpt_path(self) -> None:
+        """Lightning would let a checkpoint pick classes, and silently overrule the command line."""
+
     def before_predict(self) -> None:
         if (path := self.config.predict.predictions) is None:
             raise InputError("predict needs --predictions, the Parquet file to write.")
-        self.trainer.callbacks.append(WritePredictions(Path(path), self.datamodule.test_rows))
+        writer = WritePredictions(Path(path), self.datamodule.test_rows)
+        self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
 
 
 def run(args: list[str]) -> None:

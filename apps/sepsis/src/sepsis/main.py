@@ -1,10 +1,10 @@
 """The `sepsis` command. It imports a verb's code only once that verb is asked for."""
 
 import sys
-from argparse import ArgumentError
 from collections.abc import Sequence
 from importlib import import_module
 
+from sepsis.messages import explain
 from sepsis_data.errors import InputError
 
 VERBS = {
@@ -34,8 +34,10 @@ def main(args: Sequence[str] | None = None) -> None:
     verb, *rest = (sys.argv[1:] if args is None else args) or ["--help"]
     try:
         _dispatch(verb, rest)
-    except (InputError, ArgumentError, OSError) as error:
-        sys.exit(f"sepsis: {error}")
+    except Exception as error:
+        if (message := explain(error)) is None:
+            raise
+        sys.exit(f"sepsis: {message}")
     except KeyboardInterrupt:
         sys.exit(130)
 

@@ -85,13 +85,9 @@ class Policy:
 
     def encode(self, cohort: Cohort) -> Trajectories:
         """The cohort's stays, as the states that the learner sees."""
-        hours = [each.get("step_hours") for each in (self.settings, cohort.settings)]
-        if all(hours) and hours[0] != hours[1]:
-            raise InputError(
-                "The policy decides every {:g} hours, and the data has steps of {:g}.".format(
-                    *hours
-                )
-            )
+        ours, theirs = (each.get("step_hours") for each in (self.settings, cohort.settings))
+        if ours and theirs and ours != theirs:
+            raise InputError(f"The policy's steps are {ours:g} hours, and the data's {theirs:g}.")
         stays = self.preparation(cohort)
         earlier = stays.actions[~stays.is_last]
         if self.encoder.sees_actions and len(earlier) and (earlier == UNKNOWN).all():

@@ -124,6 +124,12 @@ def _stages(kind: str, stages: dict[str, Any], folder: Path) -> dict[str, Stage]
 def _stage(key: str, stage: Any, folder: Path) -> Stage:
     if not isinstance(stage, dict):
         raise InputError(f"{key} must hold config, model, data or trainer, not {stage!r}.")
+    for section in ("model", "data", "trainer"):
+        if not isinstance(stage.get(section, {}), dict):
+            raise InputError(f"{key}.{section} must hold settings by name, not {stage[section]!r}.")
+    for name in ("features", "bins", "split"):
+        if name in stage.get("data", {}):
+            raise InputError(f"{key}.data.{name}: all stages share `{name}`, so set it at the top.")
     own = {name: value for name, value in stage.items() if name != "config"}
     base = read_yaml(find_config(str(stage["config"]), folder)) if "config" in stage else {}
     if isinstance(model := own.get("model"), dict):

@@ -16,6 +16,7 @@ from lightning.pytorch.cli import LightningArgumentParser
 from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST
 from sepsis.config_files import merged
 from sepsis.lightning_cli import CLI, SIZES
+from sepsis.messages import explain
 from sepsis.recipe import Stage
 from sepsis_data.console import console
 from sepsis_data.datamodules import CohortData
@@ -60,9 +61,11 @@ class Training:
         try:
             parser.instantiate(parser.parse_object(deepcopy(sized)))
             require_positive(max_epochs=self.stage.get("trainer", {}).get("max_epochs") or 0)
+            batch_size = self.stage.get("data", {}).get("batch_size")
+            require_positive(batch_size=1 if batch_size is None else batch_size)
             self._processes()
         except (ArgumentError, ValueError, MisconfigurationException) as error:
-            raise InputError(f"{self.key}: {error}") from error
+            raise InputError(f"{self.key}: {explain(error) or error}") from error
 
     def run(self, source: Path) -> None:
         """Train on the stays in this file, unless that is done already."""
@@ -106,7 +109,7 @@ class Training:
         config, folder = merged({"trainer": TRAINER}, self.stage), str(self.folder)
         callbacks = config["trainer"].get("callbacks") or []
         ours = [
-            _instance("sepsis.callbacks.EpochProgress", title=title),
+            _instance("sepsis.callbacks.StageProgress", title=title),
             _instance("sepsis.callbacks.Journal", folder=folder, snapshots=self.snapshots),
         ]
         logger = "lightning.pytorch.loggers.TensorBoardLogger"

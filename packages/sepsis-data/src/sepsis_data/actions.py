@@ -112,10 +112,8 @@ class ActionSpace:
     def meanings(self) -> pd.DataFrame:
         """A row for each action: each drug's level and, where known, its doses."""
         table = pd.DataFrame(index=range(self.n_actions))
-        places = (
-            np.indices(tuple(self.grid.values())).reshape(-1, self.n_actions) if self.grid else []
-        )
-        for dose, level in zip(self.grid, places, strict=True):
+        for dose, places in zip(self.grid, np.indices(tuple(self.grid.values())), strict=True):
+            level = places.flatten()
             table[f"{dose}_level"] = level
             if each := self.levels.get(dose):
                 ranges = ["none", *(f"{label} {each.unit}".strip() for label in each.labels[1:])]

@@ -16,11 +16,18 @@ FORMAT = 1
 class VersionedModule(LightningModule):
     """A module whose checkpoints say which format they have, and which class made them."""
 
+    free_to_change: tuple[str, ...] = ()
+    """The settings that may differ from those of a checkpoint that is loaded."""
+
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint |= {"format": FORMAT, "class": _name(type(self))}
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         require_format(checkpoint, FORMAT, "The checkpoint")
+        saved = {"class": checkpoint["class"], **checkpoint.get("hyper_parameters", {})}
+        for name, value in {"class": _name(type(self)), **self.hparams}.items():
+            if name not in self.free_to_change and _plain(saved.get(name, value)) != _plain(value):
+                raise InputError(f"The checkpoint has {name} {saved[name]}, and the model {value}.")
 
     @classmethod
     def restore(cls, path: Path) -> Self:
@@ -45,12 +52,17 @@ class VersionedModule(LightningModule):
         return module.requires_grad_(False).eval()
 
 
+def _plain(setting: Any) -> Any:
+    return list(setting) if isinstance(setting, tuple) else setting
+
+
 def _name(kind: type) -> str:
     return f"{kind.__module__}.{kind.__qualname__}"
 
 
 def _descendants(kind: type) -> list[type]:
-    return [kind, *(each for child in kind.__subclasses__() for each in _descendants(child))]
+    children: list[type] = kind.__subclasses__()
+    return [kind, *(each for child in children for each in _descendants(child))]
 
 
 def save_tensors(path: Path, content: dict[str, Any]) -> None:

@@ -112,14 +112,27 @@ class Cohort:
     def load(cls, folder: str | Path) -> Self:
         """Read a folder that `save` wrote."""
         manifest = read_json(Path(folder) / MANIFEST, FORMAT)
-        return cls(
-            **{name: _read_parquet(Path(folder) / f"{name}.parquet") for name in TABLES},
-            columns=Columns(**manifest["columns"]),
-            source=manifest["source"],
-            settings=manifest["settings"],
-            rules=list(manifest["exclusions"]),
-            quality=manifest["quality"],
-        )
+        tables = {name: _read_parquet(Path(folder) / f"{name}.parquet") for name in TABLES}
+        try:
+            return cls(
+                **tables,
+                columns=Columns(**manifest["columns"]),
+                source=manifest["source"],
+                settings=manifest["settings"],
+                rules=list(manifest["exclusions"]),
+                quality=manifest["quality"],
+            )._in_order(folder)
+        except (KeyError, TypeError) as error:
+            raise InputError(f"{Path(folder) / MANIFEST} or a table is damaged: {error}") from error
+
+    def _in_order(self, folder: str | Path) -> Self:
+        """Someone may have filtered or sorted the tables, and later stages go by position."""
+        owners = pd.Index(self.stays["stay"].drop_duplicates()).get_indexer(self.steps["stay"])
+        if not np.array_equal(np.unique(owners), np.arange(len(self.stays))):
+            raise InputError(f"{folder}: stays.parquet and steps.parquet list different stays.")
+        order = np.lexsort((self.steps["step"].to_numpy(), owners))
+        stays, steps = self.stays.reset_index(drop=True), self.steps.iloc[order]
+        return replace(self, stays=stays, steps=steps.reset_index(drop=True))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

@@ -75,9 +75,7 @@ class Encoder(VersionedModule):
         self.n_features, self.n_static, self.n_actions = n_features, n_static, n_actions
         self.latent, self.lr, self.inject_action = latent, lr, inject_action
         self.decoder = mlp(latent + n_actions * inject_action, 64, 128, n_features)
-        self.losses = nn.ModuleDict(
-            {name: MeanPerStep() for name in ("train_loss", "val_loss", "test_loss")}
-        )
+        self.train_loss, self.val_loss, self.test_loss = (MeanPerStep() for _ in range(3))
 
     def forward(self, stays: Trajectories) -> Tensor:
         """(N, d) states. z_t may depend on o_0 ... o_t and a_0 ... a_{t-1}, and on nothing else."""
@@ -110,39 +108,39 @@ class Encoder(VersionedModule):
 
     def training_step(self, stays: Trajectories) -> Tensor:
         # DDP averages gradients over ranks, and this loss is a sum.
-        return self._step(stays, "train_loss") * self.trainer.world_size
+        return self._step(stays, self.train_loss) * self.trainer.world_size
 
     def validation_step(self, stays: Trajectories) -> None:
-        self._step(stays, "val_loss")
+        self._step(stays, self.val_loss)
 
     def test_step(self, stays: Trajectories) -> None:
-        self._step(stays, "test_loss")
+        self._step(stays, self.test_loss)
 
     def predict_step(self, stays: Trajectories) -> Tensor:
         return self(stays)
 
     def on_train_epoch_end(self) -> None:
-        if not self._report("train_loss").isfinite():
+        if not self._report("train_loss", self.train_loss).isfinite():
             raise Diverged(self, self.lr)
 
     def on_validation_epoch_end(self) -> None:
-        self._report("val_loss")
+        self._report("val_loss", self.val_loss)
 
     def on_test_epoch_end(self) -> None:
-        self._report("test_loss")
+        self._report("test_loss", self.test_loss)
 
     def configure_optimizers(self) -> torch.optim.Adam:
         weights = [each for each in self.parameters() if each.requires_grad]
         return torch.optim.Adam(weights, self.lr, amsgrad=True, fused=True)
 
-    def _step(self, stays: Trajectories, name: str) -> Tensor:
+    def _step(self, stays: Trajectories, metric: MeanPerStep) -> Tensor:
         total, count = self.loss(stays)
-        self.losses[name].update(total.detach(), count)
+        metric.update(total.detach(), count)
         return total
 
-    def _report(self, name: str) -> Tensor:
+    def _report(self, name: str, metric: MeanPerStep) -> Tensor:
         # Logging once an epoch, not on each step, saves a tenth of a small model's time.
-        mean = self.losses[name].compute()
-        self.losses[name].reset()
+        mean = metric.compute()
+        metric.reset()
         self.log(name, mean, sync_dist=True)
         return mean

@@ -36,7 +36,7 @@ class SnapshotGATv2(SnapshotNetwork):
     def first_layer(
         self, patient: Tensor, timesteps: Tensor, actions: Tensor, timeline: Timeline
     ) -> tuple[Tensor, Tensor]:
-        has, of, following = (self.layers[0].convs[relation] for relation in (HAS, OF, NEXT))
+        has, of, following = self.layer(0)
 
         own, query = following.lin_l(timesteps), following.lin_r(timesteps)
         before = timeline.previous(own)

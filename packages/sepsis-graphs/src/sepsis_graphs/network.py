@@ -10,7 +10,16 @@ from torch_geometric.nn import HeteroConv, MessagePassing, global_mean_pool
 
 from sepsis_data.errors import require_positive
 from sepsis_data.trajectories import Trajectories
-from sepsis_graphs.graph import PATIENT, TIMESTEP, patient_features, snapshot_batch, snapshot_nodes
+from sepsis_graphs.graph import (
+    HAS,
+    NEXT,
+    OF,
+    PATIENT,
+    TIMESTEP,
+    patient_features,
+    snapshot_batch,
+    snapshot_nodes,
+)
 from sepsis_graphs.timeline import Timeline
 
 Relation = tuple[str, str, str]
@@ -51,6 +60,11 @@ class SnapshotNetwork(nn.Module):
     ) -> dict[Relation, MessagePassing]:
         """One layer's convolution for each relation, given the widths of its inputs."""
         raise NotImplementedError
+
+    def layer(self, index: int) -> list[MessagePassing]:
+        """The convolutions of `HAS`, `OF` and `NEXT`."""
+        layer: HeteroConv = self.layers[index]
+        return [layer.convs[relation] for relation in (HAS, OF, NEXT)]
 
     def first_layer(
         self, patient: Tensor, timesteps: Tensor, actions: Tensor, timeline: Timeline

@@ -43,6 +43,7 @@ class Learner(VersionedModule):
             repay it. DDP and mixed precision always run uncompiled.
     """
 
+    free_to_change = ("compiled",)
     polyak: float = 0.0
     """The share of the way that target networks move on each update."""
 

@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from sepsis_data.errors import InputError
+
 
 class StackedLinear(nn.Module):
     """S independent linear layers, (S, N, inputs) -> (S, N, outputs), started as `nn.Linear` is."""
@@ -40,6 +42,8 @@ class StackedMLP(nn.Sequential):
         self, generators: Sequence[torch.Generator], sizes: Sequence[int], batch_norm: bool = False
     ) -> None:
         super().__init__()
+        if min(sizes) < 1:
+            raise InputError(f"hidden layers must be at least 1 wide, not {list(sizes[1:-1])}.")
         self.n_seeds = len(generators)
         for inputs, outputs in pairwise(sizes[:-1]):
             self.extend([StackedLinear(generators, inputs, outputs), nn.ReLU()])

@@ -36,7 +36,7 @@ class CompiledUpdates:
         beta_1, beta_2 = group["betas"]
         schedule = torch.stack([group["lr"] / (1 - beta_1**steps), (1 - beta_2**steps) ** -0.5], 1)
         if self.update is None:
-            self.update = torch.compile(
+            self.update = torch.compile(  # type: ignore[call-overload]  # Its stub lags.
                 self._update,
                 fullgraph=True,
                 dynamic=False,

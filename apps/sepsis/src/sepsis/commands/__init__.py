@@ -3,8 +3,10 @@
 Those that need torch import it inside `execute`, so that help and bad arguments answer at once.
 """
 
+from typing import Any
+
 DATA = "A database's folder, a cohort folder, a table, or a simulator's name."
-IMPORTS = {
+IMPORTS: dict[str, Any] = {
     "nargs": "+",
     "default": [],
     "metavar": "MODULE",

@@ -9,7 +9,6 @@ from typing import Any, ParamSpec
 import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
@@ -23,7 +22,7 @@ Arguments = ParamSpec("Arguments")
 INK, GREY, BLUE, ORANGE = "#1d2733", "#8794a3", "#1f6396", "#d1690a"
 SMOOTHING = 0.1
 STYLE: Any = {
-    "axes.prop_cycle": matplotlib.cycler(
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(
         color=[BLUE, ORANGE, "#2a8c63", "#8e4f9f", "#b03a48", GREY]
     ),
     "axes.spines.right": False,
@@ -131,11 +130,13 @@ def curves(histories: Mapping[str, History], metric: str, label: str) -> Figure:
     figure = Figure((4.5, 3.2))
     axes = figure.subplots()
     for name, history in histories.items():
-        _band(
-            axes,
-            name,
-            [points for key, points in history.items() if key.startswith(f"{metric}/seed_")],
-        )
+        table = _by_seed(history, metric)
+        if metric == "wis":  # Undefined, and logged as 0, where the policy follows no stay.
+            table = table.mask(_by_seed(history, "ess").reindex_like(table) == 0)
+        smooth = table.ewm(alpha=SMOOTHING).mean().where(table.notna())
+        mean, sd = smooth.mean(axis=1), smooth.std(axis=1, ddof=0)
+        (line,) = axes.plot(mean, lw=1.3, marker="." if mean.count() < 30 else None, label=name)
+        axes.fill_between(mean.index, mean - sd, mean + sd, color=line.get_color(), alpha=0.2, lw=0)
     if lines := [
         each[key] for each in histories.values() if (key := f"{metric}/clinicians") in each
     ]:
@@ -146,13 +147,10 @@ def curves(histories: Mapping[str, History], metric: str, label: str) -> Figure:
     return figure
 
 
-def _band(axes: Axes, name: str, seeds: list[Sequence[Sequence[float]]]) -> None:
-    if not seeds:
-        return
-    table = pd.DataFrame({i: dict(map(tuple, points)) for i, points in enumerate(seeds)})
-    smooth = table.ewm(alpha=SMOOTHING).mean()
-    mean, spread = smooth.mean(axis=1), smooth.std(axis=1, ddof=0)
-    (line,) = axes.plot(mean, lw=1.3, marker="." if len(mean) < 30 else None, label=name)
-    axes.fill_between(
-        mean.index, mean - spread, mean + spread, color=line.get_color(), alpha=0.2, lw=0
-    )
+def _by_seed(history: History, metric: str) -> pd.DataFrame:
+    prefix = f"{metric}/seed_"
+    seeds = {
+        key.removeprefix(prefix): each for key, each in history.items() if key.startswith(prefix)
+    }
+    columns = {seed: pd.DataFrame(points).set_index(0)[1] for seed, points in seeds.items()}
+    return pd.DataFrame(columns, dtype=float)

@@ -1,0 +1,140 @@
+"""From a cohort to tensors: the split, scaling, dose bins and trajectories."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sepsis_data.actions import ActionSpace
+from sepsis_data.batches import Batches
+from sepsis_data.cohort import Cohort, Columns
+from sepsis_data.datamodules import CohortData, load_parts, save_parts
+from sepsis_data.errors import InputError
+from sepsis_data.preparation import Preparation
+from sepsis_data.scaling import Scale
+from sepsis_data.sources import CohortOptions, fingerprint, load_cohort
+from sepsis_data.split import split_patients
+from sepsis_data.trajectories import Trajectories
+
+quick = settings(max_examples=40, deadline=None, derandomize=True)
+
+
+def dosed(fluid, vasopressor, dose_hours=4.0):
+    """One stay with these doses."""
+    steps = pd.DataFrame({"stay": 1, "step": range(len(fluid)), "map": np.arange(len(fluid))})
+    steps = steps.assign(fluid=fluid, vasopressor=vasopressor, dose_hours=dose_hours)
+    columns = Columns(dynamic=["map"], doses=["fluid", "vasopressor"], volumes=["fluid"])
+    return Cohort(pd.DataFrame({"stay": [1], "patient": 1, "died": 0}), steps, columns, "table")
+
+
+@quick
+@given(st.lists(st.tuples(st.integers(0, 60), st.booleans()), min_size=3, max_size=150))
+def test_no_patient_is_in_two_parts_and_no_part_is_empty(rows):
+    stays = pd.DataFrame([*rows, (61, True), (62, False)], columns=["patient", "died"])
+    stays["part"] = split_patients(stays)
+    assert stays.groupby("patient")["part"].nunique().max() == 1
+    assert set(stays["part"]) == {"train", "validation", "test"}
+
+
+def test_the_split_is_stratified_and_seeded():
+    stays = pd.DataFrame({"patient": range(1000), "died": np.arange(1000) < 200})
+    parts = split_patients(stays, seed=1)
+    counts = stays.groupby(parts)["died"].agg(["size", "sum"]).T.to_dict("list")
+    assert counts == {"train": [700, 140], "validation": [150, 30], "test": [150, 30]}
+    assert (parts == split_patients(stays[::-1], seed=1)[::-1]).all()
+    assert (parts != split_patients(stays, seed=2)).any()
+
+
+def test_scaling_by_hand():
+    scale = Scale.fit(np.array([1, 2, 3, np.nan]))
+    z = 1.5**0.5
+    assert scale(np.array([3, np.nan, 1e9])).tolist() == pytest.approx([z, 0, 10])
+    assert Scale.fit(np.random.default_rng(0).lognormal(size=999)).logarithmic
+    for uninformative in ([5.0, 5.0], [np.nan]):
+        assert Scale.fit(np.array(uninformative))(np.array([70.0])).tolist() == [0]
+
+
+def test_doses_fall_into_none_and_four_quartiles():
+    cohort = dosed([0, 10, 20, 30, 40, 50, np.nan], [0.5, 0.4, 0.3, 0.2, 0.1, 0, 0])
+    space = ActionSpace.fit(cohort)
+    assert space.levels["fluid"].edges == [20, 30, 40]
+    assert space.encode(cohort.steps).tolist() == [4, 5 + 3, 5 + 2, 10 + 1, 15 + 1, 20, -1]
+    assert space.meanings().loc[8].to_dict() == {
+        "fluid_level": 1, "fluid": 15, "fluid_range": "0 to 20",
+        "vasopressor_level": 3, "vasopressor": 0.4, "vasopressor_range": "0.3 to 0.4",
+    }  # fmt: skip
+
+
+def test_a_step_cut_short_is_binned_by_its_rate():
+    cohort = dosed([400, 100, 0], [0.1, 0.1, 0], dose_hours=[4, 1, 0])
+    space = ActionSpace.fit(cohort, {"fluid": [150, 300], "vasopressor": [0.2]})
+    assert (space.n_actions, space.encode(cohort.steps).tolist()) == (12, [10, 10, -1])
+
+
+def test_a_drug_that_nobody_got_still_has_its_levels():
+    space = ActionSpace.fit(dosed([1, 2], [0, 0]))
+    assert space.n_actions == 25
+    assert space.encode(dosed([0], [0.3]).steps).tolist() == [4]
+
+
+@pytest.mark.parametrize("bins", [{"insulin": 3}, {"fluid": 1}, {"fluid": [5, 2]}, {"fluid": 5000}])
+def test_bad_bins_are_named(bins):
+    with pytest.raises(InputError, match="bins"):
+        ActionSpace.fit(dosed([1, 2], [0, 0]), bins)
+
+
+def test_a_preparation_survives_json_and_takes_a_static_feature_from_the_first_step():
+    cohort = dosed([0, 10, 20], [0, 0, 1])
+    fitted = replace(Preparation.fit(cohort), static={"map": Scale(0, False, -3, 1)})
+    assert Preparation.from_dict(json.loads(json.dumps(fitted.to_dict()))) == fitted
+    assert fitted(cohort).static.tolist() == [[3]]
+    assert fitted(cohort).rewards.tolist() == [0, 0, 1]
+
+
+def test_other_patients_leave_the_training_tensors_as_they_were(tmp_path):
+    cohort = load_cohort("icu-sepsis", CohortOptions(episodes=60))
+    held_out = (split_patients(cohort.stays) != "train").repeat(cohort.lengths)
+    steps = cohort.steps.assign(lactate=cohort.steps["lactate"] + 50 * held_out)
+    cohort.save(tmp_path / "a")
+    replace(cohort, steps=steps).save(tmp_path / "b")
+    a, b = (CohortData(str(tmp_path / name), features="paper") for name in "ab")
+    assert (a.n_features, a.n_static, a.n_actions) == (34, 4, 25)
+    assert torch.equal(a.parts["train"].states, b.parts["train"].states)
+    assert not torch.equal(a.parts["test"].states, b.parts["test"].states)
+    assert len({fingerprint(tmp_path / name, CohortOptions()) for name in "ab"}) == 2
+    save_parts(a.parts, tmp_path / "parts.pt")
+    assert torch.equal(load_parts(tmp_path / "parts.pt")["test"].states, a.parts["test"].states)
+
+
+@quick
+@given(st.lists(st.lists(st.integers(-1, 2), min_size=1, max_size=5), min_size=1, max_size=6))
+def test_dropping_unknown_actions_keeps_each_stays_reward(plans):
+    actions = torch.tensor([action for plan in plans for action in plan])
+    lengths, survived = torch.tensor([len(plan) for plan in plans]), torch.arange(len(plans)) % 2
+    decided = Trajectories.of(torch.zeros(len(actions), 1), actions, lengths, 3, survived).decided()
+    known = [[action for action in plan if action >= 0] for plan in plans]
+    assert [each.tolist() for each in decided.actions.split(decided.lengths.tolist())] == [
+        plan for plan in known if plan
+    ]
+    assert torch.equal(decided.rewards, (2 * decided.survived[decided.stay] - 1) * decided.is_last)
+
+
+def test_batches_cover_each_stay_once_in_an_order_set_by_seed_and_epoch():
+    lengths = torch.arange(1, 12)
+    stays = Trajectories.of(
+        lengths.repeat_interleave(lengths)[:, None], torch.zeros(66), lengths, 1
+    )
+
+    def order(seed, epoch):
+        batches = Batches(stays, 4, seed)
+        batches.set_epoch(epoch)
+        assert all(torch.equal(b.observations[:, 0], b.lengths[b.stay]) for b in batches)
+        return torch.cat([batch.lengths for batch in batches]).tolist()
+
+    assert sorted(order(0, 0)) == order(None, 3) == lengths.tolist()
+    assert order(0, 1) == order(0, 1) != order(0, 2) != order(1, 2)

@@ -1,0 +1,59 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sepsis import load_policy
+from sepsis_data.errors import InputError
+
+
+@pytest.fixture(scope="module")
+def policy(ward_run):
+    return load_policy(ward_run)
+
+
+@pytest.fixture
+def table(ward):
+    return pd.read_csv(ward).drop(columns="died")
+
+
+def test_the_command_and_python_agree_without_the_private_folder(sepsis, ward_run, policy, table):
+    shutil.copytree(ward_run, "shared", ignore=shutil.ignore_patterns("private"))
+    table.to_csv("new.csv", index=False)
+    sepsis("recommend", "shared", "new.csv", "--out", "advice.parquet")
+    advice = policy.recommend(table)
+    pd.testing.assert_frame_equal(pd.read_parquet("advice.parquet"), advice)
+    assert list(advice)[:28] == ["stay", "step", *(f"p_{a}" for a in range(25)), "action"]
+    assert (
+        advice[["stay", "step"]].to_numpy().tolist() == table[["stay", "step"]].to_numpy().tolist()
+    )
+    assert (advice["action"] == 5 * advice["fluid_level"] + advice["vasopressor_level"]).all()
+    assert ((advice["fluid"] == 0) == (advice["fluid_range"] == "none")).all()
+
+
+def test_advice_needs_only_the_past(policy, table):
+    whole, so_far = policy.recommend(table), table[table["step"] <= 2].astype({"fluid": float})
+    so_far.loc[~so_far["stay"].duplicated(keep="last"), ["fluid", "vasopressor"]] = np.nan
+    assert whole["action"].nunique() > 1
+    assert policy.recommend(so_far).equals(whole[whole["step"] <= 2].reset_index(drop=True))
+    assert policy.recommend(table[:1].drop(columns=["fluid", "vasopressor"])).equals(whole[:1])
+
+
+def test_row_order_column_order_and_extra_columns_change_nothing(policy, table):
+    messy = table.sample(frac=1, random_state=0).iloc[:, ::-1].assign(bed="3a")
+    assert policy.recommend(messy).equals(policy.recommend(table))
+
+
+@pytest.mark.parametrize("missing", [["map"], ["fluid", "vasopressor"], ["vasopressor"]])
+def test_a_missing_column_is_named(policy, table, missing):
+    with pytest.raises(InputError, match=missing[0]):
+        policy.recommend(table.drop(columns=missing))
+
+
+def test_only_earlier_advice_is_overwritten_and_ids_stay_text(sepsis, refusal, ward, ward_run):
+    for _ in range(2):
+        sepsis("recommend", ward_run, ward, "--out", "advice.csv")
+    assert Path("advice.csv").read_text().splitlines()[1].startswith("'=stay-7000,")
+    assert "already exists" in refusal("recommend", ward_run, ward, "--out", ward)
