@@ -91,7 +91,7 @@ def _assemble(db: Connection, folder: Path, mapping: Mapping, options: DatabaseO
     groups = diagnosis_groups(db, kept).assign(septic_shock=kept["septic_shock"])
     kept["stay"], steps["stay"] = kept["stay_id"], stays["stay_id"].to_numpy()[grid.stays]
     moments = steps[["stay", "step"]].assign(hours=grid.times / HOUR)
-    steps = pd.concat([moments, features.round(6), steps[[*DOSES, "dose_hours"]]], axis=1)
+    steps = pd.concat([moments, features, steps[[*DOSES, "dose_hours"]]], axis=1)
     described = kept[["stay", "patient", "onset_hours", "died", "end", *STATIC]].join(groups)
     return Cohort(
         stays=described.reset_index(drop=True),

@@ -1,10 +1,11 @@
 """Keeps extracted events, so that another cohort from the same files need not read them again.
 
-The cache holds patient data. Only its owner can open it, and it keeps one entry for each database
-folder, until that folder is gone.
+The cache holds patient data. Only its owner can open it, and an entry is deleted once its database
+has changed or is gone.
 """
 
 import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -12,14 +13,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from sepsis_data.databases.mapping import HERE, Mapping
 from sepsis_data.errors import InputError
 
 OFF = "off"
-ORIGIN = "origin.txt"
-SCRATCH = "scratch-"
-ABANDONED_AFTER_SECONDS = 24 * 3600
+RECORD = "entry.json"
+# Nothing is deleted unless its name starts with one of these.
+ENTRY, SCRATCH = "sepsis-events-", "sepsis-scratch-"
+IDLE_SECONDS = 24 * 3600
 
 
 @contextmanager
@@ -34,19 +37,22 @@ def extracted_events(
     root = _open_root(setting)
     with tempfile.TemporaryDirectory(prefix=SCRATCH, dir=root) as name:
         scratch = Path(name)
-        entry = (root or scratch) / _key(files, mapping)
-        if not entry.exists():
+        version = _version(files)
+        entry = (root or scratch) / f"{ENTRY}{version}-{_digest(repr(mapping).encode())}"
+        if not _is_whole(entry):
             draft = scratch / "draft"
             draft.mkdir(mode=0o700)
             extract_into(draft)
-            (draft / ORIGIN).write_bytes(os.fsencode(folder.resolve()))
+            record = {"folder": str(folder.resolve()), "sizes": _sizes(draft)}
+            (draft / RECORD).write_text(json.dumps(record), encoding="utf-8")
             if root:
-                _evict(root, folder.resolve(), keep=entry)
+                _evict(root, folder.resolve(), version)
             try:
                 draft.rename(entry)
             except OSError:
                 if not entry.exists():  # Otherwise another build has just stored the same events.
                     raise
+        os.utime(entry)
         yield entry, scratch
 
 
@@ -67,27 +73,49 @@ def _open_root(setting: str | None) -> Path | None:
     return root
 
 
-def _key(files: list[Path], mapping: Mapping) -> str:
-    """Changes with the files, the mapping, and this package's code and queries."""
-    digest = hashlib.sha256(repr(mapping).encode())
-    for path in files:
-        status = path.stat()
-        stamps = (status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-        digest.update(repr((path.resolve(), *stamps)).encode())
-    for path in sorted([*HERE.glob("*.py"), *HERE.glob("*/*.sql")]):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:32]
+def _version(files: list[Path]) -> str:
+    """Changes with the files, and with this package's code and queries."""
+    statuses = [(path.resolve(), path.stat()) for path in files]
+    stamps = [(path, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for path, s in statuses]
+    code = sorted([*HERE.glob("*.py"), *HERE.glob("*/*.sql")])
+    return _digest(repr(stamps).encode() + b"".join(path.read_bytes() for path in code))
 
 
-def _evict(root: Path, folder: Path, keep: Path) -> None:
-    """Delete older events of `folder`, those of folders that are gone, and killed builds' files."""
-    for origin in root.glob(f"*/{ORIGIN}"):
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+def _sizes(entry: Path) -> dict[str, int]:
+    return {path.name: path.stat().st_size for path in entry.glob("*.parquet")}
+
+
+def _record(entry: Path) -> dict[str, Any]:
+    try:
+        return json.loads((entry / RECORD).read_bytes())
+    except (OSError, ValueError):
+        return {}
+
+
+def _is_whole(entry: Path) -> bool:
+    """Cleaners of scratch disks delete single files, and their rows would go unmissed."""
+    return _record(entry).get("sizes") == _sizes(entry)
+
+
+def _evict(root: Path, folder: Path, version: str) -> None:
+    """Delete outdated entries, and what killed builds left behind."""
+    for entry in root.glob(f"{ENTRY}*"):
         with suppress(OSError):
-            source = Path(os.fsdecode(origin.read_bytes()))
-            if origin.parent != keep and (source == folder or not source.exists()):
+            source = Path(_record(entry).get("folder", folder))
+            # One with another mapping of the same files may be in use by another build.
+            is_replaced = source == folder and (version not in entry.name or _is_idle(entry))
+            if is_replaced or not source.exists() or not _is_whole(entry):
                 # Renamed first, so that nobody can find half an entry.
-                shutil.rmtree(origin.parent.rename(root / f"{SCRATCH}{origin.parent.name}"))
+                shutil.rmtree(entry.rename(root / f"{SCRATCH}{entry.name}"))
     for scratch in root.glob(f"{SCRATCH}*"):
         with suppress(OSError):
-            if time.time() - scratch.stat().st_mtime > ABANDONED_AFTER_SECONDS:
+            if _is_idle(scratch):
                 shutil.rmtree(scratch)
+
+
+def _is_idle(path: Path) -> bool:
+    return time.time() - path.stat().st_mtime > IDLE_SECONDS

@@ -119,6 +119,6 @@ def _write(events: pa.Table, path: Path) -> None:
 def _blamed_on(files: str) -> Iterator[None]:
     try:
         yield
-    except (duckdb.ConversionException, pa.ArrowInvalid) as error:
+    except (duckdb.ConversionException, pa.ArrowInvalid, UnicodeError) as error:
         cause = re.sub(r"^Conversion Error: ", "", str(error).splitlines()[0])
         raise InputError(f"{files} has a value that is not as released: {cause}") from error

@@ -80,5 +80,6 @@ class DatabaseOptions(SharedOptions):
                 raise InputError(f"{name} is {value!r}, but must be one of: {listed}.")
         for name, (low, high) in LIMITS.items():
             value = getattr(self, name)
-            if value is not None and not (isinstance(value, int | float) and low <= value <= high):
+            is_unset = value is None and getattr(DatabaseOptions, name) is None
+            if not is_unset and not (isinstance(value, int | float) and low <= value <= high):
                 raise InputError(f"{name} is {value!r}, but must be from {low} to {high}.")

@@ -25,7 +25,8 @@ def read_overrides(setting: str | dict[str, Any] | None) -> dict[str, Any] | Non
     try:
         return yaml.safe_load(Path(setting).read_bytes())
     except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"The mapping {setting} cannot be read: {error}") from error
+        cause = " ".join(str(error).split())
+        raise InputError(f"The mapping {setting} cannot be read: {cause}") from error
 
 
 def apply_overrides(mapping: Mapping, overrides: dict[str, Any] | None) -> Mapping:
@@ -45,8 +46,8 @@ def apply_overrides(mapping: Mapping, overrides: dict[str, Any] | None) -> Mappi
                 _check_item(entry, f"{table}: {concept}", mapping.tables[table].wide)
     kept = [item for item in mapping.items if item.concept not in by_table.get(item.table, {})]
     items = parse_items(by_table) + kept
-    for name in concepts.keys() - mapping.concepts.keys() - {item.concept for item in items}:
-        _require(False, f"the new concept {name} has no items")
+    for name in sorted({"antibiotic", *concepts.keys() - mapping.concepts.keys()}):
+        _require(any(item.concept == name for item in items), f"{name} has no items")
     return replace(mapping, concepts=concepts, items=items)
 
 
@@ -56,7 +57,8 @@ def _concept(name: Any, rules: Any, known: Concept | None) -> Concept:
         is_free = re.fullmatch(r"[a-z][a-z0-9_]*", str(name)) and not RESERVED.fullmatch(name)
         _require(is_free, f"{name} is taken, or is not a name in lower-case letters, digits and _")
     else:
-        _require(known.hold or "hold" not in rules, f"{name} is no feature, so it has no hold")
+        is_feature = known.hold or not {"hold", "vital"} & set(rules)
+        _require(is_feature, f"{name} is no feature, so it takes neither hold nor vital")
     concept = replace(known or Concept(hold=DEFAULT_HOLD_HOURS), **rules)
     limits = concept.range
     is_pair = isinstance(limits, list | tuple) and len(limits) == 2 and _numbers(*limits)

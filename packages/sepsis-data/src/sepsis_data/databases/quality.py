@@ -7,6 +7,7 @@ import pandas as pd
 from sepsis_data.console import console
 from sepsis_data.databases.engine import Connection
 from sepsis_data.databases.mapping import Mapping
+from sepsis_data.databases.sieve import SIGNS_OF_USE
 from sepsis_data.errors import InputError
 
 COUNTS = ["kept", "out_of_range", "unknown_unit"]
@@ -29,6 +30,7 @@ def count_rows(db: Connection, mapping: Mapping, overrides: Any) -> list[dict[st
                 )
     counts = items.groupby("concept")[COUNTS].sum()
     counts = counts.loc[[name for name in mapping.concepts if name in counts.index]]
+    counts = counts.drop(list(SIGNS_OF_USE), errors="ignore")
     unused = [name for name in ESSENTIAL if not counts["kept"].get(name)]
     if unused and counts["kept"].get("heart_rate"):
         console.print(f"No usable row of {mapping.title} matched {', '.join(unused)}.")

@@ -31,7 +31,7 @@ def features(
 ) -> pd.DataFrame:
     """A row for each decision; null where a feature is unknown."""
     values = _with_scores(_held_values(db, grid, concepts))
-    return values.join(_summaries(db, grid, concepts)) if with_summaries else values
+    return values.join(_summaries(db, grid, concepts).round(6)) if with_summaries else values
 
 
 def _held_values(db: Connection, grid: Grid, concepts: dict[str, Concept]) -> pd.DataFrame:
@@ -53,11 +53,13 @@ def _held_values(db: Connection, grid: Grid, concepts: dict[str, Concept]) -> pd
         total[outdated] = count[outdated] = 0
         np.add.at(total, cell, np.rint(seen.value[wins] * MILLION))
         np.add.at(count, cell, np.int32(1))
-    total /= np.maximum(count, 1) * MILLION
-    times, values = (newest >> 32).reshape(len(holds), -1), total.reshape(len(holds), -1)
-    for time, value, hold in zip(times, values, holds.values(), strict=True):
-        value[:] = _carried_forward(grid, time, value, hold)
-    return pd.DataFrame(values.T, columns=list(holds), copy=False)
+    columns = {}
+    for number, (name, hold) in enumerate(holds.items()):
+        own = slice(number * len(grid), (number + 1) * len(grid))
+        mean = np.rint(total[own] / np.maximum(count[own], 1)) / MILLION
+        columns[name] = total[own]  # Reused, to keep the memory down.
+        columns[name][:] = _carried_forward(grid, newest[own] >> 32, mean, hold)
+    return pd.DataFrame(columns, copy=False)
 
 
 def _carried_forward(grid: Grid, time: np.ndarray, value: np.ndarray, hold: float) -> np.ndarray:
@@ -119,5 +121,5 @@ def _with_scores(values: pd.DataFrame) -> pd.DataFrame:
     return values.drop(columns="bands").assign(
         ventilated=values["ventilated"].fillna(0),
         sirs=np.sum(criteria, axis=0, dtype=float),
-        shock_index=values["heart_rate"] / values["sbp"],
+        shock_index=(values["heart_rate"] / values["sbp"]).round(6),
     )

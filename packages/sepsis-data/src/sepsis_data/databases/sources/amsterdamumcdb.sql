@@ -44,7 +44,8 @@ SELECT
 FROM raw;
 
 -- name: freetextitems
-SELECT link, item, from_ms(measuredat) AS time, time AS specimen, (value ILIKE '%art%')::INT AS value
+SELECT
+    link, item, from_ms(measuredat) AS time, time AS specimen, (value ILIKE '%art%')::INT AS value
 FROM raw;
 
 -- name: drugitems

@@ -7,8 +7,8 @@ unlabelled_gases_are_arterial: true
 
 tables:
   admissions:
-    columns: [patientid, admissionid, admissioncount, urgency, admittedat, dischargedat, destination,
-              gender, agegroup, weightgroup, dateofdeath, specialty]
+    columns: [patientid, admissionid, admissioncount, urgency, admittedat, dischargedat,
+              destination, gender, agegroup, weightgroup, dateofdeath, specialty]
   numericitems:
     link: &stay {stay_id: admissionid}
     key: [itemid]

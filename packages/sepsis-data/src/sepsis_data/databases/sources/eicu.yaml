@@ -52,7 +52,8 @@ tables:
   medication:
     link: *stay
     key: [drugname, drughiclseqno]
-    columns: [drugstartoffset, drugstopoffset, drugordercancelled, dosage, routeadmin, frequency, prn]
+    columns: [drugstartoffset, drugstopoffset, drugordercancelled, dosage, routeadmin, frequency,
+              prn]
   treatment: {link: *stay, key: [treatmentstring], columns: [treatmentoffset], optional: true}
   careplangeneral: {link: *stay, key: [cplitemvalue], columns: [cplitemoffset], optional: true}
   diagnosis: {link: *stay, columns: [icd9code, "diagnosispriority?"], optional: true}
@@ -142,7 +143,8 @@ items:
           \|Intake\s\(ml\)\| (?!Nutrition) (.*\|)? (?! .*(flush|tube|oral|irrig|epidural|pca|total))
           [^|]* ((\b|\d)(NS|LR)\b | saline | nacl | sodium\schloride | ringer | plasma | normosol
           | albumin | rbc | red\sblood | blood\sproduct | ffp | platelet | cryo | crystalloid
-          | expander | \bIVF\b | ivpb | I\.V\.$ | \bIV\s(amount|intake|solution|fluid)) [^|]*$
+          | expander | \bIVF\b | ivpb | I\.V\.$ | \bIV\s(amount|intake|solution|fluid))
+          [^|]*$
   infusiondrug:
     norepinephrine: [{pattern: 'norepi | levophed | \blevo\b'}]
     epinephrine: [{pattern: 'epinephrine | epinepherine | ^epi\b'}]
@@ -167,7 +169,8 @@ items:
        {pattern: dexamethasone | decadron, factor: 26.67}, {pattern: hydrocortisone | cortef}]
     other_medication: [{pattern: ""}]
   treatment:
-    antibiotic: [{pattern: '^(?!.*prophyla) .*\|(therapeutic\s|systemic\s)?anti(bacterials|biotics)'}]
+    antibiotic:
+      - {pattern: '^(?!.*prophyla) .*\|(therapeutic\s|systemic\s)?anti(bacterials|biotics)'}
   careplangeneral:
     comfort_care: [Comfort measures only]
     ventilator:

@@ -109,8 +109,8 @@ WITH raw AS NOT MATERIALIZED (
 -- What is usual is null, so that most tables need store only a few of these columns.
 SELECT
     stay, item, clipped(time) AS time, clipped(until) AS until,
-    if(known > checked.time, clipped(known), NULL) AS known, clipped(every) AS every, specimen, code,
-    if(is_plausible, result, NULL) AS value,
+    if(known > checked.time, clipped(known), NULL) AS known, clipped(every) AS every,
+    specimen, code, if(is_plausible, result, NULL) AS value,
     nullif(needs_weight, false) AS needs_weight,
     nullif(other_admission, false) AS other_admission,
     nullif(unit_known AND NOT is_plausible, false) AS out_of_range

@@ -19,7 +19,8 @@ CREATE MACRO number(text) AS
     try_cast(regexp_replace(text, ',(\d{3})\b|%', '\1', 'g') AS DOUBLE);
 
 -- A value that can only be on another scale, such as an FiO2 of 0.4.
-CREATE MACRO reread(x, low, high, factor, shift) AS if(x BETWEEN low AND high, x * factor + shift, x);
+CREATE MACRO reread(x, low, high, factor, shift) AS
+    if(x BETWEEN low AND high, x * factor + shift, x);
 
 -- Sums in fixed point do not depend on the order of the rows.
 CREATE MACRO fixed(x) AS x::DECIMAL(18, 6);

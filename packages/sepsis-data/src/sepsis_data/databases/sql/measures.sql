@@ -114,7 +114,8 @@ WITH weighed AS (
     -- Two entries at one moment are one pump: charted in two units, or stopped and restarted.
     SELECT
         stay, concept, time,
-        if(max(checked_rate) = 0 AND count(checked_rate) < count(*), NULL, max(checked_rate)) AS rate
+        if(max(checked_rate) = 0 AND count(checked_rate) < count(*), NULL, max(checked_rate))
+            AS rate
     FROM weighed WHERE until IS NULL GROUP BY ALL
 ), spans AS (
     SELECT stay, concept, time, until, checked_rate AS rate FROM weighed WHERE until > time

@@ -13,8 +13,17 @@ WITH respiration AS (
     FROM oxygenation AS o
     ASOF LEFT JOIN (FROM breathing WHERE ventilator IS NOT NULL) AS b
         ON b.stay = o.stay AND b.time <= o.time
+), results AS (
+    SELECT *, min(known) OVER (
+        PARTITION BY stay, concept, time, specimen ORDER BY known
+        RANGE BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING
+    ) AS revised
+    FROM events(['platelets', 'creatinine', 'bilirubin_total'])
+    WHERE other_admission IS NULL
 ), laboratory AS (
-    SELECT stay, time, known,
+    -- A result that was revised stood for the clinician until then, but makes nobody septic.
+    SELECT stay, coalesce(revised, time) AS time, known,
+        least(revised, results.time + hours(24)) AS expires,
         CASE concept WHEN 'platelets' THEN 'coagulation' WHEN 'creatinine' THEN 'renal'
             ELSE 'liver' END AS organ,
         CASE concept
@@ -25,8 +34,7 @@ WITH respiration AS (
             ELSE CASE WHEN value >= 12 THEN 4 WHEN value >= 6 THEN 3
                 WHEN value >= 2 THEN 2 WHEN value >= 1.2 THEN 1 END
         END AS points
-    FROM events(['platelets', 'creatinine', 'bilirubin_total'])
-    WHERE other_admission IS NULL
+    FROM results
 ), pressure AS (
     -- Readings of one moment are averaged.
     SELECT stay, time, time AS known, 'cardiovascular' AS organ, 1 AS points

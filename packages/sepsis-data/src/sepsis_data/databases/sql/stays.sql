@@ -25,7 +25,10 @@ WITH coded AS (
     SELECT stay, code, value FROM events(['diagnosis']) SEMI JOIN grid USING (stay)
 ), grouped AS (
     SELECT code, "group"
-    FROM (SELECT code, left(code, unnest(range(3, 10))) AS prefix FROM (SELECT DISTINCT code FROM coded))
+    FROM (
+        SELECT code, left(code, unnest(range(3, 10))) AS prefix
+        FROM (SELECT DISTINCT code FROM coded)
+    )
     JOIN prefixes USING (prefix)
 )
 SELECT DISTINCT stay, if(value > 1 OR "group" = 'pregnancy', "group", NULL) AS "group"
