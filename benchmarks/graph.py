@@ -15,6 +15,7 @@ from torch_geometric.loader import DataLoader
 
 from sepsis_data.batches import Batches
 from sepsis_data.trajectories import Trajectories
+from sepsis_encoders.decoder import gaussian_loss
 from sepsis_encoders.graph import GATv2, GraphSAGE
 from sepsis_graphs.graph import snapshots
 
@@ -54,7 +55,7 @@ def compare(kind, stays, loader, collated):
 
     def pyg_loss(graphs):
         states = encoder.network.on_graphs(graphs)
-        return encoder.prediction_loss(states, graphs.action, graphs.target)
+        return gaussian_loss(encoder.decoder(states, graphs.action), graphs.target)
 
     sides = [
         partial(train, lambda batch: encoder.loss(batch)[0], Batches(stays, BATCH, seed=0)),

@@ -82,7 +82,8 @@ def test_a_state_depends_on_no_other_stay_and_no_length(build, lengths, n_static
 
 def test_the_loss_is_the_gaussian_likelihood_of_real_next_steps(build):
     encoder, stays = build(), random_stays([3, 1, 2])
-    predicted = encoder.decoder(torch.cat([encoder(stays), stays.one_hot(stays.actions)], 1))
+    inputs = torch.cat([encoder(stays), stays.one_hot(stays.actions)], 1)
+    predicted = encoder.decoder.rest(encoder.decoder.first(inputs).relu())
     truth = torch.distributions.Normal(predicted[[0, 1, 4]], 1).log_prob(
         stays.observations[[1, 2, 5]]
     )
@@ -120,3 +121,11 @@ def test_one_step_stays_are_no_divergence(build):
     encoder = build()
     trainer().fit(encoder, Batches(random_stays([1, 1]), 2))
     assert encoder(random_stays([1])).isfinite().all()
+
+
+def test_mixed_precision_gives_nearly_the_same_loss(build):
+    encoder, stays = build(), random_stays([6, 2, 4])
+    with torch.autocast("cpu", torch.bfloat16):
+        loss, _ = encoder.loss(stays)
+    loss.backward()
+    assert loss.item() == pytest.approx(encoder.loss(stays)[0].item(), rel=0.02)

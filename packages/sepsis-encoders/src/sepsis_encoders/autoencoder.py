@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from sepsis_data.trajectories import Trajectories
-from sepsis_encoders.encoder import Encoder, mlp
+from sepsis_encoders.decoder import mlp
+from sepsis_encoders.encoder import Encoder
 
 
 class Autoencoder(Encoder):

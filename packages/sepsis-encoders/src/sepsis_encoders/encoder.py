@@ -1,45 +1,14 @@
 """What every state encoder shares: the decoder, the loss and the training steps."""
 
-import math
-from itertools import pairwise
-
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
-from torchmetrics import Metric
+from torch import Tensor
 
 from sepsis_data.checkpoints import VersionedModule
 from sepsis_data.errors import Diverged, require_positive
 from sepsis_data.trajectories import Trajectories
+from sepsis_encoders.decoder import Decoder, MeanPerStep, gaussian_loss
 
 ENCODING_BATCH = 256
-
-
-def mlp(*sizes: int) -> nn.Sequential:
-    """Linear layers of these widths, with a ReLU between each two."""
-    layers = [
-        each for pair in pairwise(sizes) for each in (nn.Linear(*pair), nn.ReLU(inplace=True))
-    ]
-    return nn.Sequential(*layers[:-1])
-
-
-class MeanPerStep(Metric):
-    """Summed losses over the number of steps behind them, across batches and ranks."""
-
-    total: Tensor
-    steps: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.add_state("total", torch.tensor(0.0), "sum")
-        self.add_state("steps", torch.tensor(0), "sum")
-
-    def update(self, total: Tensor, steps: int) -> None:
-        self.total += total
-        self.steps += steps
-
-    def compute(self) -> Tensor:
-        return self.total / self.steps.clamp(min=1)
 
 
 class Encoder(VersionedModule):
@@ -73,8 +42,8 @@ class Encoder(VersionedModule):
         self.save_hyperparameters()  # Those of subclasses too.
         require_positive(latent=latent, lr=lr)
         self.n_features, self.n_static, self.n_actions = n_features, n_static, n_actions
-        self.latent, self.lr, self.inject_action = latent, lr, inject_action
-        self.decoder = mlp(latent + n_actions * inject_action, 64, 128, n_features)
+        self.latent, self.lr = latent, lr
+        self.decoder = Decoder(latent, n_actions * inject_action, n_features)
         self.train_loss, self.val_loss, self.test_loss = (MeanPerStep() for _ in range(3))
 
     def forward(self, stays: Trajectories) -> Tensor:
@@ -94,17 +63,14 @@ class Encoder(VersionedModule):
 
     def loss(self, stays: Trajectories) -> tuple[Tensor, int]:
         """The loss summed over the steps that have a successor, and their number."""
-        history = stays.without_last_steps()
         following = stays.observations.index_select(0, stays.step.nonzero()[:, 0])
-        return self.prediction_loss(
-            self(history), history.one_hot(history.actions), following
-        ), len(following)
+        return gaussian_loss(self.predict_next(stays.without_last_steps()), following), len(
+            following
+        )
 
-    def prediction_loss(self, states: Tensor, actions: Tensor, following: Tensor) -> Tensor:
-        """From (N, d) states, (N, K) one-hot actions and (N, D) next observations."""
-        predicted = self.decoder(torch.cat([states, actions], 1) if self.inject_action else states)
-        squares = F.mse_loss(predicted, following, reduction="sum")
-        return (squares + following.numel() * math.log(2 * math.pi)) / 2
+    def predict_next(self, stays: Trajectories) -> Tensor:
+        """(N, D) each row's next observation."""
+        return self.decoder(self(stays), stays.one_hot(stays.actions))
 
     def training_step(self, stays: Trajectories) -> Tensor:
         # DDP averages gradients over ranks, and this loss is a sum.

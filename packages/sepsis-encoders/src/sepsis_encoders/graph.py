@@ -38,6 +38,10 @@ class GraphEncoder(Encoder):
     def forward(self, stays: Trajectories) -> Tensor:
         return self.network(self._nodes(stays))
 
+    def predict_next(self, stays: Trajectories) -> Tensor:
+        pooled = self.network.pooled(self._nodes(stays))
+        return self.decoder(pooled, stays.one_hot(stays.actions), self.network.readout)
+
     def last(self, stays: Trajectories) -> Tensor:
         return self.network.last(self._nodes(stays))
 

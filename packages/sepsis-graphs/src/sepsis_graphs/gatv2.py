@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from torch_geometric.nn import GATv2Conv, MessagePassing
 
 from sepsis_graphs.graph import HAS, NEXT, OF
-from sepsis_graphs.network import Relation, SnapshotNetwork
+from sepsis_graphs.network import Relation, SnapshotNetwork, add_product
 from sepsis_graphs.timeline import Timeline
 
 
@@ -42,8 +42,8 @@ class SnapshotGATv2(SnapshotNetwork):
         before = timeline.previous(own)
         choices = torch.arange(following.edge_dim, device=actions.device)
         edges = (actions.unsqueeze(1) == choices).to(timesteps.dtype)
-        keys = torch.addmm(before + query, edges, following.lin_edge.weight.T)
-        odds = _score(following, keys) - _score(following, own + query)
+        keys = add_product(before + query, edges, following.lin_edge.weight)
+        odds = _score(following, keys) - _score(following, query.add_(own))
         attention = (odds.sigmoid() * (timeline.step > 0)).to(own.dtype).unsqueeze(1)
         from_patient = F.linear(
             patient, has.lin_l.weight, has.lin_l.bias + has.bias + following.bias

@@ -25,6 +25,11 @@ from sepsis_graphs.timeline import Timeline
 Relation = tuple[str, str, str]
 
 
+def add_product(total: Tensor, x: Tensor, weight: Tensor) -> Tensor:
+    """total += x W^T, with no temporary. Autocast skips in-place operations, hence the casts."""
+    return total.addmm_(x.to(total.dtype), weight.T.to(total.dtype))
+
+
 class SnapshotNetwork(nn.Module):
     """Maps the snapshot of every step to a vector, without building the snapshots.
 
@@ -81,6 +86,10 @@ class SnapshotNetwork(nn.Module):
 
     def forward(self, stays: Trajectories) -> Tensor:
         """(N, n_outputs), equal to `on_graphs` of the snapshot of each row."""
+        return self.readout(self.pooled(stays))
+
+    def pooled(self, stays: Trajectories) -> Tensor:
+        """(N, width), which `readout` turns into the output."""
         timeline = Timeline(stays)
         patient, timesteps = self.first_layer(
             patient_features(stays).index_select(0, timeline.stay),
@@ -90,8 +99,8 @@ class SnapshotNetwork(nn.Module):
         )
         pooled = self.pool(patient, timesteps, timeline)
         if pooled is not None:
-            return self.readout(timeline.restore(pooled))
-        return self.readout(self._deeper(stays, *map(timeline.restore, (patient, timesteps))))
+            return timeline.restore(pooled)
+        return self._deeper(stays, *map(timeline.restore, (patient, timesteps)))
 
     def last(self, stays: Trajectories) -> Tensor:
         """(B, n_outputs) for each stay's latest snapshot alone."""

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from torch_geometric.nn import MessagePassing, SAGEConv
 
 from sepsis_graphs.graph import HAS, NEXT, OF
-from sepsis_graphs.network import Relation, SnapshotNetwork
+from sepsis_graphs.network import Relation, SnapshotNetwork, add_product
 from sepsis_graphs.timeline import Timeline
 
 
@@ -31,23 +31,30 @@ class SnapshotSAGE(SnapshotNetwork):
     def first_layer(
         self, patient: Tensor, timesteps: Tensor, actions: Tensor, timeline: Timeline
     ) -> tuple[Tensor, Tensor]:
-        patient, u, v = _terms(self.layer(0), patient, timesteps, timeline)
-        return patient, v.add_(u).relu_()
+        has, of, following = self.layer(0)
+        # The inputs are narrow and need no gradient, so joining them beats several products.
+        neighbours = torch.cat([timesteps, timeline.previous(timesteps), patient], 1)
+        weights = [
+            has.lin_r.weight + following.lin_r.weight,
+            following.lin_l.weight,
+            has.lin_l.weight,
+        ]
+        new_timesteps = F.linear(
+            neighbours, torch.cat(weights, 1), has.lin_l.bias + following.lin_l.bias
+        )
+        neighbours = torch.cat([timeline.running_mean(timesteps), patient], 1)
+        new_patient = F.linear(
+            neighbours, torch.cat([of.lin_l.weight, of.lin_r.weight], 1), of.lin_l.bias
+        )
+        return new_patient.relu_(), new_timesteps.relu_()
 
     def pool(self, patient: Tensor, timesteps: Tensor, timeline: Timeline) -> Tensor | None:
         if len(self.layers) != 2:
             return super().pool(patient, timesteps, timeline)
-        patient, u, v = _terms(self.layer(1), patient, timesteps, timeline)
-        return patient + timeline.prefix_relu_mean(u, v)
-
-
-def _terms(
-    layer: list[SAGEConv], patient: Tensor, timesteps: Tensor, timeline: Timeline
-) -> tuple[Tensor, Tensor, Tensor]:
-    """A layer's patient node, and u and v such that node i of snapshot t is ReLU(u_t + v_i)."""
-    has, of, following = layer
-    u = F.linear(patient, has.lin_l.weight, has.lin_l.bias + following.lin_l.bias)
-    v = F.linear(timesteps, has.lin_r.weight + following.lin_r.weight)
-    v = torch.addmm(v, timeline.previous(timesteps), following.lin_l.weight.T)
-    patient = torch.addmm(of.lin_l(timeline.running_mean(timesteps)), patient, of.lin_r.weight.T)
-    return patient.relu_(), u, v
+        has, of, following = self.layer(1)
+        # Node i of snapshot t is ReLU(u_t + v_i).
+        u = F.linear(patient, has.lin_l.weight, has.lin_l.bias + following.lin_l.bias)
+        v = F.linear(timesteps, has.lin_r.weight + following.lin_r.weight)
+        v = add_product(v, timeline.previous(timesteps), following.lin_l.weight)
+        patient = add_product(of.lin_l(timeline.running_mean(timesteps)), patient, of.lin_r.weight)
+        return timeline.prefix_relu_mean(u, v).add_(patient.relu_())

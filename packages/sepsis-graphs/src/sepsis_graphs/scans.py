@@ -53,35 +53,41 @@ class RunningAverage(Function):
 
 
 class PrefixReluMean(Function):
-    """y_t = mean over i <= t of ReLU(u_t + v_i), computed as u_t + mean of max(v_i, -u_t)."""
+    """y_t = mean over i <= t of ReLU(u_t + v_i), computed as u_t + mean of max(v_i, -u_t).
+
+    `counts` is t + 1. `places` put the rows on a (steps, stays) grid, where a prefix is a view.
+    """
 
     @staticmethod
-    def forward(ctx: Any, u: Tensor, v: Tensor, sizes: list[int]) -> Tensor:
-        floor, y = -u, torch.empty_like(u)
-        history = v.new_empty(len(sizes), sizes[0], v.shape[1])
-        steps = zip(sizes, v.split(sizes), floor.split(sizes), y.split(sizes), strict=True)
-        for t, (size, v_t, floor_t, y_t) in enumerate(steps):
-            prefix = history[: t + 1, :size]
-            prefix[t] = v_t
-            torch.sum(torch.maximum(prefix, floor_t), 0, out=y_t)
-        counts = torch.repeat_interleave(torch.tensor(sizes)).add(1).to(u).unsqueeze(1)
-        ctx.save_for_backward(floor, history, counts)
-        ctx.sizes = sizes
-        return torch.addcdiv(u, y, counts)
+    def forward(
+        ctx: Any, u: Tensor, v: Tensor, counts: Tensor, places: Tensor, sizes: list[int]
+    ) -> Tensor:
+        grid = v.new_empty(len(sizes) * sizes[0], v.shape[1]).index_put_((places,), v)
+        prefixes, f, y = _prefixes(grid, sizes), -u, torch.empty_like(u)
+        for prefix, f_t, y_t in zip(prefixes, f.split(sizes), y.split(sizes), strict=True):
+            torch.sum(torch.maximum(prefix, f_t), 0, out=y_t)
+        ctx.save_for_backward(f, counts)
+        ctx.prefixes, ctx.shape, ctx.places, ctx.sizes = prefixes, grid.shape, places, sizes
+        return y.div_(counts).add_(u)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        (floor, history, counts), sizes = ctx.saved_tensors, ctx.sizes
-        share, n_active = gradient / counts, torch.empty_like(floor)
-        to_history = torch.zeros_like(history)
-        steps = zip(
-            sizes, floor.split(sizes), share.split(sizes), n_active.split(sizes), strict=True
-        )
-        for t, (size, floor_t, share_t, n_active_t) in enumerate(steps):
-            prefix = history[: t + 1, :size]
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None, None]:
+        (f, counts), sizes = ctx.saved_tensors, ctx.sizes
+        gradient = gradient / counts
+        to_grid, n_above = f.new_zeros(ctx.shape), torch.empty_like(f)
+        rows = (each.split(sizes) for each in (f, gradient, n_above))
+        for prefix, to_prefix, f_t, g_t, n_t in zip(
+            ctx.prefixes, _prefixes(to_grid, sizes), *rows, strict=True
+        ):
             # Comparing into floats is vectorised, and comparing into booleans is not.
-            active = torch.gt(prefix, floor_t, out=prefix.new_empty(prefix.shape))
-            torch.sum(active, 0, out=n_active_t)
-            to_history[: t + 1, :size].addcmul_(active, share_t)
-        to_v = torch.cat([each[:size] for each, size in zip(to_history, sizes, strict=True)])
-        return n_active.mul_(share), to_v, None
+            above = torch.gt(prefix, f_t, out=prefix.new_empty(prefix.shape))
+            torch.sum(above, 0, out=n_t)
+            to_prefix.addcmul_(above, g_t)
+        return n_above.mul_(gradient), to_grid.index_select(0, ctx.places), None, None, None
+
+
+def _prefixes(grid: Tensor, sizes: list[int]) -> list[Tensor]:
+    """For each t, the (t + 1, sizes[t], width) steps so far of the stays that reach it."""
+    width = grid.shape[1]
+    strides = (sizes[0] * width, width, 1)
+    return [grid.as_strided((t + 1, size, width), strides) for t, size in enumerate(sizes)]

@@ -32,6 +32,7 @@ class Timeline:
         self._places = torch.empty_like(here).scatter_(0, self.rows, here)
         self._predecessors = (starts[self.step - 1] + rank)[n_stays:]
         self._padded_places = self.step * n_stays + rank
+        self._counts = (self.step + 1).unsqueeze(1)
 
     def restore(self, x: Tensor) -> Tensor:
         """Back to the order of `stays`."""
@@ -43,8 +44,7 @@ class Timeline:
 
     def running_mean(self, x: Tensor) -> Tensor:
         """The mean of x_0 ... x_t."""
-        weights = (self.step + 1).to(x.dtype).reciprocal().unsqueeze(1)
-        return RunningAverage.apply(x, weights, self.sizes)
+        return RunningAverage.apply(x, self._counts.to(x.dtype).reciprocal(), self.sizes)
 
     def running_attention(self, x: Tensor, scores: Tensor) -> Tensor:
         """The mean of x_0 ... x_t, weighted by the softmax of their (N,) scores."""
@@ -58,4 +58,4 @@ class Timeline:
 
     def prefix_relu_mean(self, u: Tensor, v: Tensor) -> Tensor:
         """The mean over i <= t of ReLU(u_t + v_i). Its time is quadratic and its memory linear."""
-        return PrefixReluMean.apply(u, v, self.sizes)
+        return PrefixReluMean.apply(u, v, self._counts.to(u.dtype), self._padded_places, self.sizes)
