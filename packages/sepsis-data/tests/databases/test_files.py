@@ -43,7 +43,14 @@ def as_saved_on_windows(table, path):
     )
 
 
-@pytest.mark.parametrize("save", [as_parquet, as_upper_case_in_one_folder, as_saved_on_windows])
+def as_saved_by_r_with_an_empty_row(table, path):
+    table.reindex([*table.index, -1]).to_csv(path.with_suffix(".csv"), na_rep="NA")
+
+
+@pytest.mark.parametrize(
+    "save",
+    [as_parquet, as_upper_case_in_one_folder, as_saved_on_windows, as_saved_by_r_with_an_empty_row],
+)
 def test_converted_files_give_the_same_cohort(released, build, assert_same, tmp_path, save):
     folder = tmp_path / "mimic [v2.2] o'*"
     for path in source_files(released):
@@ -152,6 +159,7 @@ def doubled(content):
         ("icu/icustays", rewritten(b"2150-03-10", b"Tuesday"), "not as released"),
         ("icu/outputevents", rewritten(b",30000001,", b",first,"), "not as released"),
         ("hosp/prescriptions", rewritten(b"Vancomycin", b"Vanc\xf6mycin"), "not as released"),
+        ("hosp/patients", rewritten(b",", b";"), "names with commas between them"),
         ("hosp/admissions", doubled, "listed twice"),
     ],
 )

@@ -40,7 +40,8 @@ class Extraction:
             rows = pa.Table.from_batches(self._read(table, table.columns, []))
             with _blamed_on(str(self.paths[table.name])):
                 rows.validate(full=True)
-            self.db.from_arrow(rows).create(table.name)
+            not_empty = f"coalesce({', '.join(rows.column_names)}) IS NOT NULL"
+            self.db.from_arrow(rows).filter(not_empty).create(table.name)
         with _blamed_on(files):
             for name in ("macros", "prepare"):
                 self.db.execute(self.sql.get(name, ""))

@@ -55,7 +55,7 @@ def _csv_batches(
         include_columns=wanted,
         column_types={name: schema.field(_plain(name)).type for name in wanted},
         strings_can_be_null=True,
-        null_values=[""],
+        null_values=["", "NA", "NULL"],
         check_utf8=False,
     )
     blocks = csv.ReadOptions(block_size=BLOCK_BYTES, encoding=encoding)
@@ -90,7 +90,8 @@ def _spellings(path: Path, header: list[str], columns: list[str]) -> list[str]:
     """How the file spells the columns that it has."""
     spelled = {_plain(name): name for name in header}
     if missing := [c for c in columns if c not in spelled and not c.endswith("?")]:
-        raise InputError(f"{path} has no column {', '.join(missing)}.")
+        hint = "" if len(header) > 1 else " Its first line must be names with commas between them."
+        raise InputError(f"{path} has no column {', '.join(missing)}.{hint}")
     names = dict.fromkeys(column.removesuffix("?") for column in columns)
     return [spelled[name] for name in names if name in spelled]
 

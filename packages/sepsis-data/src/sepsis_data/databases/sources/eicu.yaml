@@ -161,7 +161,8 @@ items:
        {pattern: 'cillin | penem | floxacin | cycline | \bcef(?!azolin) | azithro | clarithro
           | vancomycin | vancocin | clindamycin | gentamicin | tobramycin | amikacin | daptomycin
           | metronidazole | linezolid | aztreonam | sulfamethoxazole | zosyn | unasyn | merrem
-          | invanz | levaquin | cipro | flagyl | rocephin | maxipime | zithromax | zyvox | bactrim'}]
+          | invanz | levaquin | cipro | flagyl | rocephin | maxipime | zithromax | zyvox
+          | bactrim'}]
     steroid:
       [2866, 36875, {id: 2876, factor: 5}, {id: 2877, factor: 5}, {id: 36808, factor: 5},
        {id: 2879, factor: 4}, {id: 2888, factor: 26.67}, {id: 2889, factor: 26.67},
