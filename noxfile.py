@@ -1,5 +1,6 @@
 """Lint, types, each package with only what it declares, and the command end to end."""
 
+import os
 import site
 import sys
 import tomllib
@@ -10,6 +11,7 @@ import nox
 PACKAGES = sorted(path.name for path in Path("packages").iterdir() if path.is_dir())
 
 nox.options.default_venv_backend = "none"
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # The tests' tensors are too small to share.
 
 
 @nox.session

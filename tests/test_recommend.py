@@ -57,3 +57,9 @@ def test_only_earlier_advice_is_overwritten_and_ids_stay_text(sepsis, refusal, w
         sepsis("recommend", ward_run, ward, "--out", "advice.csv")
     assert Path("advice.csv").read_text().splitlines()[1].startswith("'=stay-7000,")
     assert "already exists" in refusal("recommend", ward_run, ward, "--out", ward)
+
+
+@pytest.mark.parametrize(("rows", "factor"), [(slice(None), 1 / 7.5), (slice(1), 133)])
+def test_a_column_in_other_units_is_named(policy, table, rows, factor):
+    with pytest.raises(InputError, match=r"Column map .* other units"):
+        policy.recommend(table.assign(map=table["map"] * factor)[rows])

@@ -138,3 +138,12 @@ def test_batches_cover_each_stay_once_in_an_order_set_by_seed_and_epoch():
 
     assert sorted(order(0, 0)) == order(None, 3) == lengths.tolist()
     assert order(0, 1) == order(0, 1) != order(0, 2) != order(1, 2)
+
+
+def test_a_tables_gaps_are_filled_forward_within_a_stay_and_a_limit():
+    cohort = dosed([0] * 10, [0] * 10)
+    steps = cohort.steps.assign(stay=[1] * 9 + [2], map=[np.nan, 3, *[np.nan] * 8])
+    cohort = replace(cohort, steps=steps, stays=cohort.stays.loc[[0, 0]].assign(stay=[1, 2]))
+    fitted = replace(Preparation.fit(cohort), dynamic={"map": Scale(-1, False, 0, 1)})
+    assert fitted(cohort).observations[:, 0].tolist() == [-1, *[3] * 7, -1, -1]
+    assert fitted(cohort.select(np.array([False, True]))).observations.tolist() == [[-1]]

@@ -37,6 +37,8 @@ def compare(
         raise InputError("--policy names the same policy twice.")
     runs = {path: Policy.load(path, imports=imports) for path in paths if path.is_dir()}
     cohort = next(iter(runs.values())).read(data, options) if runs else load_cohort(data, options)
+    for policy in runs.values():
+        policy.preparation.require_like_training(cohort)
     actions = _action_space(cohort, runs, bins)
     files = {p: read_probabilities(p, cohort, actions.n_actions) for p in paths if p not in runs}
     is_judged = np.ones(len(cohort.stays), dtype=bool)

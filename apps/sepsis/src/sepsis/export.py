@@ -14,6 +14,7 @@ FORMAT = 1
 
 def export(run: Path, policy: Policy, cohort: Cohort, out: Path) -> None:
     """Write steps.parquet, a row for each step, and export.json, which says what they mean."""
+    policy.preparation.require_like_training(cohort)
     parts, stays = RunFolder(run).parts_of(cohort), policy.encode(cohort)
     stay, actions = stays.stay.numpy(), pd.Series(stays.actions.numpy(), dtype="Int64")
     steps = cohort.steps[["stay", "step"]].assign(

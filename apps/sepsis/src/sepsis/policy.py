@@ -73,6 +73,7 @@ class Policy:
         if isinstance(data, pd.DataFrame):
             settings = self.settings if kind_of_source(self.source) == "table" else {}
             data = read_table(data, TableOptions.from_settings(settings), for_advice=True)
+        self.preparation.require_like_training(data)
         probabilities = pd.DataFrame(self.probabilities(data).numpy()).add_prefix("p_")
         actions = probabilities.to_numpy().argmax(axis=1)
         advice = data.steps[["stay", "step"]].join(probabilities).assign(action=actions)
