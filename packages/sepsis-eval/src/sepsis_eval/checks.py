@@ -1,10 +1,10 @@
-"""What a table of action probabilities must satisfy before it is judged."""
+"""What a log and a table of action probabilities must satisfy before they are judged."""
 
 import torch
 from torch import Tensor
 
 from sepsis_data.errors import InputError
-from sepsis_data.trajectories import Trajectories
+from sepsis_data.trajectories import UNKNOWN, Trajectories
 
 TOLERANCE = 0.02  # Room for a file that was written with few decimals.
 
@@ -34,3 +34,24 @@ def checked(probabilities: Tensor, log: Trajectories, name: str = "The policy") 
                 f"(step {int(log.step[row])} of its stay), whose sum is {float(sums[row]):.4g}."
             )
     return table / sums[:, None]
+
+
+def checked_log(log: Trajectories, like: Trajectories | None = None) -> Trajectories:
+    """The log on the CPU. It must have the features and actions of the log that it is `like`."""
+    log = log.to("cpu")
+    if (log.actions == UNKNOWN).all():
+        raise InputError("No step of these stays has a recorded action.")
+    if not UNKNOWN <= int(log.actions.min()) <= int(log.actions.max()) < log.n_actions:
+        raise InputError(f"The log has an action outside 0 to {log.n_actions - 1}.")
+    if not (log.observations.isfinite().all() and log.static.isfinite().all()):
+        raise InputError("The log has missing or infinite features. Fill and scale them first.")
+    if like is not None and _sizes(log) != _sizes(like):
+        raise InputError(
+            f"The log has {_sizes(log)}, but the evaluator was fitted on {_sizes(like)}."
+        )
+    return log
+
+
+def _sizes(log: Trajectories) -> str:
+    dynamic, static = log.observations.shape[1], log.static.shape[1]
+    return f"{dynamic} features by step, {static} by stay and {log.n_actions} actions"

@@ -1,87 +1,125 @@
-"""Judges policies on a log of stays."""
+"""Judges any policies on a log of stays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from typing import Any, Self
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from sepsis_data.trajectories import Trajectories
-from sepsis_eval.checks import checked
-from sepsis_eval.importance import bootstrap_estimates, point_estimate
-from sepsis_eval.intervals import Bootstrap, Estimate, survival, wilson
-from sepsis_eval.weights import Weighted, logged
-from sepsis_rl.behaviour import Behaviour
+from sepsis_data.console import progress
+from sepsis_data.trajectories import UNKNOWN, Trajectories
+from sepsis_eval.case import Case
+from sepsis_eval.checks import checked, checked_log
+from sepsis_eval.fqe import cross_fit
+from sepsis_eval.intervals import Bootstrap, Estimate
+from sepsis_eval.models import Models
+from sepsis_eval.panel import panel
+from sepsis_rl.behaviour.calibration import calibration_bins
 
-MIN_ESS = 30
+STACK = 8  # Policies whose FQE networks train together.
 
 
-@dataclass(frozen=True)
 class Evaluator:
-    """Models fitted on stays that are not judged."""
+    """Models of the clinicians and of survival, shared by all policies and logs.
 
-    behaviour: Behaviour | None
-    seed: int
+    A log holds every feature that the cohort has, scaled. A policy is an (N, K) table with the
+    action probabilities at each of the log's rows. Evaluation runs on the CPU.
+    """
+
+    def __init__(self, models: Models | None, seed: int = 0) -> None:
+        self.models, self.seed = models, seed
+        self._latest: tuple[Trajectories, Case] | None = None
 
     @classmethod
-    def fit(cls, other: Trajectories | None, seed: int = 0) -> Self:
-        return cls(None if other is None else Behaviour.fit(other, seed), seed)
+    def fit(cls, other: Trajectories | None = None, seed: int = 0) -> Self:
+        """`other` shares no patient with the stays to be judged; policies may have learned from it.
 
-    def propensities(self, log: Trajectories) -> Tensor:
-        return logged(self._behaviour(log)(log), log, 1.0)
-
-    def baselines(self, log: Trajectories) -> dict[str, Tensor]:
-        clinicians = self._behaviour(log)(log)
-        return {
-            "no-drugs": log.one_hot(torch.zeros_like(log.actions)),
-            "random": torch.full_like(clinicians, 1 / log.n_actions),
-            "likeliest": log.one_hot(clinicians.argmax(1)),
-        }
+        Without it, or if it has under half as many stays as a log, the models come from that log.
+        """
+        if other is None or (other.actions == UNKNOWN).all():
+            return cls(None, seed)
+        return cls(Models.fit(checked_log(other), seed), seed)
 
     def estimate(self, log: Trajectories, policies: Sequence[Tensor]) -> list[Estimate]:
-        rows = self._rows(log, {f"Policy {i + 1}": each for i, each in enumerate(policies)})
-        return [Estimate(row["value"], row["low"], row["high"]) for row in rows]
+        """The headline alone, for each policy."""
+        case, names = self.case(log), (f"Policy {i + 1}" for i in range(len(policies)))
+        tables = (checked(each, log, name) for name, each in zip(names, policies, strict=True))
+        with progress() as bars:
+            tracked = bars.track(tables, len(policies), description="Estimating values")
+            return [case.headline(table).estimate() for table in tracked]
 
-    def judge(self, log: Trajectories, policies: Mapping[str, Tensor]) -> dict[str, Any]:
+    def judge(
+        self, log: Trajectories, policies: Mapping[str, Tensor], fqe: bool = True
+    ) -> dict[str, Any]:
+        """Every estimate, verdict and diagnostic, as JSON values that hold no patient's row.
+
+        `fqe=False` leaves out FQE and the doubly robust estimators, which take most of the time.
+        """
+        tables = [checked(each, log, f"Policy {name!r}") for name, each in policies.items()]
+        case, baselines = self.case(log), self.baselines(log)
+        families = [len(policies)] * len(policies) + [len(baselines)] * len(baselines)
+        panels = self._panels(case, [*tables, *baselines.values()], families, fqe)
+        rows = [
+            {"name": n, **each} for n, each in zip([*policies, *baselines], panels, strict=True)
+        ]
+        behaviour, setting = case.models.behaviour, case.setting
         return {
-            "clinicians": asdict(survival(log.survived.double().numpy(), log.patients.numpy())),
-            "policies": self._rows(log, policies),
-            "baselines": self._rows(log, self.baselines(log)),
-            "behaviour": self._behaviour(log).summary(),
-            "self_check": {},
+            "clinicians": asdict(case.clinicians),
+            "policies": rows[: len(policies)],
+            "baselines": rows[len(policies) :],
+            "behaviour": {
+                "model": behaviour.chosen,
+                "log_likelihoods": dict(behaviour.log_likelihoods),
+                "calibration": calibration_bins(case.behaviour, case.log.actions),
+                "cross_fitted": case.is_alone,
+            },
+            "self_check": {
+                **case.self_check,
+                "states": len(case.models.abstraction),
+                "ambiguity": setting.ambiguity,
+                "misfit": setting.misfit,
+            },
             "stays": len(log),
-            "patients": len(log.patients.unique()),
+            "patients": setting.patients,
         }
 
-    def _behaviour(self, log: Trajectories) -> Behaviour:
-        return self.behaviour or Behaviour.fit(log, self.seed)
+    def propensities(self, log: Trajectories) -> Tensor:
+        """(N,) the clinicians' probability of each logged action; 1 where it is unknown."""
+        return self.case(log).propensities
 
-    def _rows(self, log: Trajectories, policies: Mapping[str, Tensor]) -> list[dict[str, Any]]:
-        log = replace(log, propensities=self.propensities(log))
-        bootstrap = Bootstrap(log.patients.numpy(), seed=self.seed)
-        observed, rows = survival(log.survived.double().numpy(), log.patients.numpy()), []
-        for name, probabilities in policies.items():
-            weighted = Weighted.of(log, checked(probabilities, log, name))
-            ess = point_estimate(weighted, "ess")
-            wis = bootstrap_estimates(weighted, bootstrap, ["wis"])["wis"]
-            wis = wis if np.isfinite(wis.value) else Estimate(observed.value, 0.0, 1.0)
-            wis = wis.covering(wilson(wis.value, ess)).clipped()
-            verdict = "better" if wis.low > observed.high else "undecided"
-            verdict = "worse" if wis.high < observed.low else verdict
-            reasons = [f"The effective sample size is under {MIN_ESS}."] if ess < MIN_ESS else []
-            rows.append(
-                {
-                    "name": name,
-                    "estimator": "wis",
-                    **asdict(wis),
-                    "verdict": "undecided" if reasons else verdict,
-                    "ess": ess,
-                    "estimates": {"wis": asdict(wis)},
-                    "difference": asdict(wis.minus(observed.value)),
-                    "reasons": reasons,
-                    "diagnostics": {},
-                }
-            )
-        return rows
+    def baselines(self, log: Trajectories) -> dict[str, Tensor]:
+        """Three naive policies, as (N, K) tables. No row depends on a later one, or on its action.
+
+        "likeliest" uses the model behind the latest log, so it can be rolled out as it was judged.
+        """
+        case, log = self._latest[1] if self._latest else self.case(log), log.to("cpu")
+        clinicians = case.models.behaviour(log)
+        return {
+            "no-drugs": log.one_hot(torch.zeros_like(log.actions)).float(),
+            "random": torch.full_like(clinicians, 1 / log.n_actions),
+            "likeliest": log.one_hot(clinicians.argmax(1)).float(),
+        }
+
+    def case(self, log: Trajectories) -> Case:
+        """The log with its models. The latest is kept, so that calls on one log share work."""
+        if self._latest is None or self._latest[0] is not log:
+            models = self.models
+            stays = checked_log(log, like=models.log if models else None)
+            if models is None or 2 * len(models.log) < len(stays):
+                models = Models.fit(stays, self.seed)
+            self._latest = log, Case(stays, models, self.seed, is_alone=models is not self.models)
+        return self._latest[1]
+
+    def _panels(
+        self, case: Case, tables: list[Tensor], families: list[int], fqe: bool
+    ) -> list[dict[str, Any]]:
+        bootstrap, panels = Bootstrap(case.log.patients.numpy(), seed=self.seed), []
+        with progress() as bars:
+            for i in bars.track(range(len(tables)), description="Judging policies"):
+                if fqe and i % STACK == 0:
+                    stack = torch.stack(tables[i : i + STACK])
+                    fits = cross_fit(case.log, stack, case.prognosis, self.seed)
+                fit = (fits.q[i % STACK], fits.values[i % STACK]) if fqe else None
+                panels.append(panel(case, tables[i], fit, bootstrap, families[i]))
+        return panels

@@ -24,6 +24,11 @@ class Estimate:
     low: float
     high: float
 
+    @property
+    def verdict(self) -> str:
+        """What the interval says, if it is of a policy's value minus the clinicians'."""
+        return "better" if self.low > 0 else "worse" if self.high < 0 else "undecided"
+
     def covering(self, other: "Estimate") -> Self:
         """The same value, with an interval that holds the other's too."""
         return type(self)(self.value, min(self.low, other.low), max(self.high, other.high))

@@ -1,0 +1,1 @@
+"""The model-based estimator: a Markov chain on learned states, built from counted moves."""

@@ -1,0 +1,121 @@
+"""The study's settings, and its units of work."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from sepsis_data.console import progress
+from sepsis_data.errors import InputError, require_positive
+from sepsis_eval.case import Case
+from sepsis_eval.diagnostics import e_value
+from sepsis_eval.evaluator import Evaluator
+from sepsis_eval.fqe import cross_fit
+from sepsis_eval.importance import point_estimate
+from sepsis_eval.intervals import Bootstrap
+from sepsis_eval.panel import HEADLINE, fitted, sampled
+from sepsis_eval.study.candidates import candidates
+from sepsis_eval.study.worlds import WORLDS
+from sepsis_eval.weights import Weighted
+
+
+@dataclass(frozen=True)
+class Study:
+    """The defaults are the short form, of a few minutes.
+
+    Args:
+        worlds: Names from `WORLDS`.
+        fits: In each world, how many times other stays are drawn, and policies and the
+            evaluator are fitted on them.
+        logs: Judged logs for each fit. All get the headline estimate.
+        sampling_logs: How many of those get the importance-sampling estimators too.
+        fqe_logs: How many get FQE and the doubly robust estimators too.
+        scale: Multiplies every number of stays.
+        seed: Studies with different seeds share no log.
+    """
+
+    worlds: list[str] = field(default_factory=lambda: ["icu-sepsis", "diabetes"])
+    fits: int = 1
+    logs: int = 5
+    sampling_logs: int = 5
+    fqe_logs: int = 1
+    scale: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_positive(fits=self.fits, logs=self.logs, scale=self.scale)
+        if min(self.sampling_logs, self.fqe_logs, self.seed) < 0:
+            raise InputError("sampling_logs, fqe_logs and seed must be 0 or more.")
+        if not self.worlds or set(self.worlds) - set(WORLDS):
+            raise InputError(f"worlds must be among {list(WORLDS)}, not {self.worlds}.")
+
+    def units(self) -> list["Unit"]:
+        return [Unit(self, world, fit) for world in self.worlds for fit in range(self.fits)]
+
+
+@dataclass(frozen=True)
+class Unit:
+    """One fit in one world, with all its judged logs."""
+
+    study: Study
+    world: str
+    fit: int
+
+    @property
+    def name(self) -> str:
+        """Unique within the study, and fit to be a file's name."""
+        return re.sub(r"\W+", "-", f"{self.world} fit {self.fit}")
+
+
+def run(unit: Unit) -> pd.DataFrame:
+    """A row for each log, policy and estimator. The same unit always gives the same rows."""
+    study, world = unit.study, WORLDS[unit.world]
+    judged, other = (max(1, round(study.scale * n)) for n in (world.judged, world.other))
+    entropy = np.random.SeedSequence([study.seed, unit.fit])
+    seed, *log_seeds = map(int, entropy.generate_state(1 + study.logs))
+    training = world.log(other, seed)[0]
+    policies = candidates(world, training, seed)
+    evaluator, rows = Evaluator.fit(None if world.alone else training, seed), []
+    with progress() as bars:
+        for index, log_seed in enumerate(bars.track(log_seeds, description=unit.name)):
+            log, hidden = world.log(judged, log_seed)
+            tables = {name: each.probabilities(log, hidden) for name, each in policies.items()}
+            trials = _trials(
+                evaluator.case(log), tables, index < study.sampling_logs, index < study.fqe_logs
+            )
+            rows += [{"world": unit.world, "fit": unit.fit, "log": index, **row} for row in trials]
+    table, truths = pd.DataFrame(rows), {name: each.true_value for name, each in policies.items()}
+    return table.assign(
+        true_value=table["policy"].map(truths), true_clinicians=truths["clinicians"], stays=judged
+    )
+
+
+def _trials(
+    case: Case, tables: dict[str, Tensor], sampling: bool, fqe: bool
+) -> Iterator[dict[str, Any]]:
+    fits = cross_fit(case.log, torch.stack([*tables.values()]), case.prognosis) if fqe else None
+    bootstrap, observed = Bootstrap(case.log.patients.numpy()), case.clinicians.value
+    for i, (name, table) in enumerate(tables.items()):
+        weighted = Weighted.of(case.with_propensities, table, fits.q[i] if fits else None)
+        shared, headline = (
+            {"policy": name, "ess": point_estimate(weighted, "ess")},
+            case.headline(table),
+        )
+        yield shared | {
+            "estimator": HEADLINE,
+            **asdict(headline.estimate()),
+            "verdict": headline.verdict(),
+            "joint_verdict": headline.verdict(len(tables)),
+            "e_value": e_value(headline.difference(), observed),
+        }
+        estimates = sampled(case, weighted, bootstrap) if sampling or fqe else {}
+        if fits:
+            estimates["fqe"] = fitted(case, weighted, fits.values[i])
+        for estimator, each in estimates.items():
+            verdict = each.minus(observed).verdict
+            yield shared | {"estimator": estimator, **asdict(each), "verdict": verdict}
