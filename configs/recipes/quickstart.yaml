@@ -9,4 +9,4 @@ encoders:
 learners:
   bcq:
     config: learners/bcq.yaml
-    trainer: {max_epochs: 40} # of 500 updates each
+    trainer: {max_epochs: 20} # of 500 updates each

@@ -60,17 +60,14 @@ class Journal(Checkpoint):
         for name, value in metrics.items():
             if math.isfinite(value):
                 self.history.setdefault(name, []).append([position, value])
-        is_final = (
-            epoch == epochs or trainer.should_stop or trainer.global_step == trainer.max_steps
-        )
         is_mark = epoch * self.snapshots // epochs > (epoch - 1) * self.snapshots // epochs
-        if is_mark or (self.snapshots and is_final):
+        if is_mark or (self.snapshots and trainer.should_stop):
             trainer.save_checkpoint(self.folder / f"epoch-{epoch}.ckpt", weights_only=True)
         if not self.snapshots and metrics.get("val_loss", math.inf) < self.best:
             self.best = metrics["val_loss"]
             trainer.save_checkpoint(self.folder / BEST, weights_only=True)
-        is_due = time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES or is_final
-        if trainer.strategy.broadcast(is_due):
+        is_due = time.monotonic() - self.saved_at > SECONDS_BETWEEN_SAVES or epoch == epochs
+        if trainer.strategy.broadcast(is_due) and not trainer.should_stop:
             trainer.save_checkpoint(self.folder / LAST, weights_only=False)
             self.saved_at = time.monotonic()
 

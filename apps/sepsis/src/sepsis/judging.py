@@ -12,7 +12,7 @@ from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
 from sepsis_data.preparation import Preparation
-from sepsis_data.trajectories import UNKNOWN
+from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval import Evaluator
 
 FORMAT = 1
@@ -50,22 +50,30 @@ class Judge:
         for row in [results["clinicians"], *results["policies"], *results["baselines"]]:
             row["true_value"] = None
         if truth := Truth.behind(judged):
-            self._add_truth(results, policies, truth)
+            self._add_truth(results, policies, log, truth)
         return results
 
     def _add_truth(
-        self, results: dict[str, Any], policies: Mapping[str, Policy | Tensor], truth: Truth
+        self,
+        results: dict[str, Any],
+        policies: Mapping[str, Policy | Tensor],
+        log: Trajectories,
+        truth: Truth,
     ) -> None:
         console.print("Rolling the policies out in the simulator")
         results["clinicians"]["true_value"] = truth.clinicians
         for row in results["policies"]:
             if isinstance(policy := policies[row["name"]], Policy):
                 row["true_value"] = truth.of_policy(policy)
+        baselines = self.evaluator.baselines(log)
         for row in results["baselines"]:
-            row["true_value"] = self._true_baseline(row["name"], truth)
+            if row["name"] == "likeliest":
+                row["true_value"] = truth.of(self.view, self._likeliest)
+            else:
+                row["true_value"] = truth.of_constant(baselines[row["name"]][0])
 
-    def _true_baseline(self, name: str, truth: Truth) -> float:
-        return truth.of(self.view, lambda stays: self.evaluator.baselines(stays)[name][stays.last])
+    def _likeliest(self, stays: Trajectories) -> Tensor:
+        return self.evaluator.baselines(stays)["likeliest"][stays.last]
 
 
 def _shares(probabilities: Tensor) -> list[float]:

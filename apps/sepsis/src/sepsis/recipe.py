@@ -1,23 +1,18 @@
 """Recipes: their settings, and how a file and `--set` become one checked, complete recipe."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import reduce
+from importlib import import_module
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from jsonargparse import ArgumentParser
 
-from sepsis.config_files import find_config, find_recipe, merged, parse_yaml, read_yaml
-from sepsis_data.actions import Bins
+from sepsis.config_files import find_recipe, merged, parse_yaml, read_yaml
 from sepsis_data.errors import InputError
-from sepsis_data.features import Features
-from sepsis_data.sources import CohortOptions
-from sepsis_data.split import SHARES
 
-Stage = dict[str, Any]
-"""A LightningCLI config. `config` names a file to start from, and `model` may omit `init_args`."""
+PIPELINES = ("policies", "estimators")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,49 +34,6 @@ class Recipe:
         return self
 
 
-@dataclass(frozen=True, kw_only=True)
-class PolicyRecipe(Recipe):
-    """Trains each learner on the states of each encoder, and judges the policies.
-
-    Args:
-        data: A simulator's name, a cohort folder, a database's folder or a table.
-        cohort: The options of `sepsis cohort`.
-        seed: Of the split, the encoders and the evaluation.
-        split: The shares of training, validation and test patients.
-        features: What a policy sees: "all", "paper", or a list. The evaluation sees all.
-        bins: For each drug, its number of dose levels or the edges between them.
-        encoders: A stage for each, by name. Null leaves one out.
-        learners: Likewise.
-        behaviour: A cloning stage for the scores drawn during training. By default they use the
-            evaluation's model of the clinicians.
-        trainer: Lightning settings for every stage, above each stage's own.
-    """
-
-    STAGES = ("encoders", "learners", "behaviour", "trainer")
-
-    data: str = "icu-sepsis"
-    cohort: CohortOptions = field(default_factory=CohortOptions)
-    seed: int = 0
-    split: list[float] = field(default_factory=lambda: list(SHARES))
-    features: Features = "all"
-    bins: Bins | None = None
-    encoders: dict[str, Any] = field(default_factory=dict)
-    learners: dict[str, Any] = field(default_factory=dict)
-    behaviour: Stage | None = None
-    trainer: dict[str, Any] = field(default_factory=dict)
-
-    def resolved(self, folder: Path) -> Self:
-        return replace(
-            self,
-            encoders=_stages("encoders", self.encoders, folder),
-            learners=_stages("learners", self.learners, folder),
-            behaviour=self.behaviour and _stage("behaviour", self.behaviour, folder),
-        )
-
-
-PIPELINES: dict[str, type[Recipe]] = {"policies": PolicyRecipe}
-
-
 def load_recipe(name: str, settings: Sequence[str] = (), data: str | None = None) -> Recipe:
     """A built-in recipe or a YAML file, changed by `settings` of the form KEY=VALUE."""
     path = find_recipe(name)
@@ -89,16 +41,17 @@ def load_recipe(name: str, settings: Sequence[str] = (), data: str | None = None
     content = reduce(merged, changes, read_yaml(path))
     if (pipeline := str(content.get("pipeline", Recipe.pipeline))) not in PIPELINES:
         raise InputError(f"pipeline must be one of {', '.join(PIPELINES)}, not {pipeline!r}.")
+    kind = import_module(f"sepsis.pipelines.{pipeline}").RECIPE
     parser = ArgumentParser(exit_on_error=False)
-    parser.add_class_arguments(PIPELINES[pipeline])
+    parser.add_class_arguments(kind)
     # The parser would build any class that these name. Each stage's own parser checks them.
-    stages = {key: content.pop(key) for key in PIPELINES[pipeline].STAGES if key in content}
+    stages = {key: content.pop(key) for key in kind.STAGES if key in content}
     for key, value in stages.items():
         if not isinstance(value, dict | None):
             raise InputError(f"{key} must hold settings by name, not {value!r}.")
     values = parser.instantiate(parser.parse_object(content)).as_dict()
     values |= {key: value for key, value in stages.items() if value is not None}
-    return PIPELINES[pipeline](**values).resolved(path.parent)
+    return kind(**values).resolved(path.parent)
 
 
 def _nested(setting: str) -> dict[str, Any]:
@@ -109,34 +62,3 @@ def _nested(setting: str) -> dict[str, Any]:
     for part in reversed(key.split(".")):
         value = {part: value}
     return value
-
-
-def _stages(kind: str, stages: dict[str, Any], folder: Path) -> dict[str, Stage]:
-    kept = {name: stage for name, stage in stages.items() if stage is not None}
-    if not kept:
-        raise InputError(f"The recipe has no {kind}.")
-    for name in kept:
-        if not re.fullmatch(r"\w[\w-]*", str(name)):
-            raise InputError(f"{kind}: {name!r} names a folder, so use letters, digits, - and _.")
-    return {str(name): _stage(f"{kind}.{name}", stage, folder) for name, stage in kept.items()}
-
-
-def _stage(key: str, stage: Any, folder: Path) -> Stage:
-    if not isinstance(stage, dict):
-        raise InputError(f"{key} must hold config, model, data or trainer, not {stage!r}.")
-    for section in ("model", "data", "trainer"):
-        if not isinstance(stage.get(section, {}), dict):
-            raise InputError(f"{key}.{section} must hold settings by name, not {stage[section]!r}.")
-    for name in ("features", "bins", "split"):
-        if name in stage.get("data", {}):
-            raise InputError(f"{key}.data.{name}: all stages share `{name}`, so set it at the top.")
-    own = {name: value for name, value in stage.items() if name != "config"}
-    base = read_yaml(find_config(str(stage["config"]), folder)) if "config" in stage else {}
-    if isinstance(model := own.get("model"), dict):
-        nested = {name: model[name] for name in ("class_path", "init_args") if name in model}
-        flat = {name: value for name, value in model.items() if name not in nested}
-        own["model"] = merged(nested, {"init_args": flat})
-    stage = merged(base, own)
-    if not isinstance(stage.get("model"), dict) or "class_path" not in stage["model"]:
-        raise InputError(f"{key} has no config or model.class_path. Is its name mistyped?")
-    return stage

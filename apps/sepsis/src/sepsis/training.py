@@ -1,5 +1,6 @@
 """One training stage of a recipe, run as `sepsis fit` in its own folder."""
 
+import math
 import subprocess
 import sys
 from argparse import ArgumentError
@@ -17,11 +18,13 @@ from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST
 from sepsis.config_files import merged
 from sepsis.lightning_cli import CLI, SIZES
 from sepsis.messages import explain
-from sepsis.recipe import Stage
 from sepsis_data.console import console
 from sepsis_data.datamodules import CohortData
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.files import atomic, read_json
+
+Stage = dict[str, Any]
+"""A LightningCLI config."""
 
 TRAINER = {
     "devices": 1,
@@ -59,9 +62,10 @@ class Training:
         parser.add_subclass_arguments(self.kind, "model")
         sized = merged(self.stage, {"model": {"init_args": dict.fromkeys(SIZES, 2)}})
         try:
-            parser.instantiate(parser.parse_object(deepcopy(sized)))
-            require_positive(max_epochs=self.stage.get("trainer", {}).get("max_epochs") or 0)
-            batch_size = self.stage.get("data", {}).get("batch_size")
+            parsed = parser.parse_object(deepcopy(sized))
+            parser.instantiate(parsed)
+            require_positive(max_epochs=parsed.trainer.max_epochs or 0)
+            batch_size = parsed.data.batch_size
             require_positive(batch_size=1 if batch_size is None else batch_size)
             self._processes()
         except (ArgumentError, ValueError, MisconfigurationException) as error:
@@ -122,6 +126,11 @@ class Training:
             ),
             "default_root_dir": folder,
         }
+        # After resuming with max_steps, Lightning spends an epoch on no batches: count in epochs.
+        if (steps := config["trainer"].pop("max_steps", -1)) > 0:
+            data = CohortData(**config["data"] | {"source": str(source)})
+            epochs = math.ceil(steps / len(data.train_dataloader()))
+            trainer["max_epochs"] = min(epochs, config["trainer"]["max_epochs"])
         return merged(config, {"data": {"source": str(source)}, "trainer": trainer})
 
 

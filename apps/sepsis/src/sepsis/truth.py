@@ -29,6 +29,10 @@ class Truth:
     def clinicians(self) -> float:
         return self.world.solve(self.world.clinicians)
 
+    def of_constant(self, probabilities: Tensor) -> float:
+        """Of the policy that has these (K,) probabilities whatever the patient."""
+        return self.world.solve(np.tile(probabilities.double().numpy(), (len(self.world.start), 1)))
+
     def of_policy(self, policy: Policy) -> float:
         return self.of(policy.preparation, lambda stays: policy.act(policy.encoder.last(stays)))
 

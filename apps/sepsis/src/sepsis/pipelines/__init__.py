@@ -1,1 +1,1 @@
-"""What `sepsis run` does for each kind of recipe: a module with `run(recipe, folder)`."""
+"""A module for each kind of recipe: `RECIPE`, its settings, and `run(recipe, folder)`."""

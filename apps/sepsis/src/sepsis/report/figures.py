@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sepsis.report.wording import NAMES
 from sepsis_data.actions import ActionSpace
@@ -67,7 +67,7 @@ def values(results: Mapping[str, Any]) -> Figure:
         figure.legend(loc="outside right upper")
     axes.set_yticks(range(len(rows)), [row["name"] for row, _ in rows])
     axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Survival")
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(_percent)
     return figure
 
 
@@ -81,7 +81,7 @@ def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace)
         axes.bar(range(len(shares)), shares)
         axes.set(xlabel="Action", ylabel="Share of decisions", ylim=(0, top * 1.05 or 1))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(_percent)
         return figure
     grid = np.reshape(shares, list(space.grid.values()))
     axes.pcolormesh(grid, cmap="Blues", norm=PowerNorm(0.5, 0, top or 1), edgecolors="white")
@@ -104,6 +104,31 @@ def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace)
         )
         axis.set_ticks(np.arange(count) + 0.5, list(labels), fontsize=8.5)
         axis.set_label_text(f"{dose.capitalize()} ({levels.unit or 'dose' if levels else 'level'})")
+    return figure
+
+
+@image
+def calibration(points: Sequence[Mapping[str, float]], title: str, what: str) -> Figure:
+    """Observed against predicted shares, with the observed one's interval where there is one."""
+    figure = Figure((4.5, 3.5))
+    axes, table = figure.subplots(), pd.DataFrame(points)
+    if "low" in table:
+        axes.vlines(table["predicted"], table["low"], table["high"])
+    axes.plot(table["predicted"], table["observed"], "o")
+    axes.axline((table["predicted"].mean(),) * 2, slope=1, color=GREY, lw=1, ls="--")
+    axes.set(title=title, xlabel=f"Predicted {what}", ylabel=f"Observed {what}")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set(major_formatter=_percent, major_locator=MaxNLocator(6, steps=[1, 2, 5, 10]))
+    return figure
+
+
+@image
+def against_truth(world: str, policies: Sequence[Mapping[str, Any]]) -> Figure:
+    figure = Figure((4.5, 3.5))
+    axes, table = figure.subplots(), pd.DataFrame(policies)
+    axes.plot(table["true_value"], table["value"], "o")
+    axes.axline((table["value"].mean(),) * 2, slope=1, color=GREY, lw=1, ls="--")
+    axes.set(title=world, xlabel="True survival", ylabel="Mean headline estimate")
     return figure
 
 
@@ -154,3 +179,7 @@ def _by_seed(history: History, metric: str) -> pd.DataFrame:
     }
     columns = {seed: pd.DataFrame(points).set_index(0)[1] for seed, points in seeds.items()}
     return pd.DataFrame(columns, dtype=float)
+
+
+def _percent(share: float, _: int) -> str:
+    return f"{round(100 * share, 6):g}%"

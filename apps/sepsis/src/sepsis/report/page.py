@@ -53,6 +53,7 @@ def render(folder: Path, template: str, results: Mapping[str, Any], **context: A
     environment.filters |= {
         "count": "{:,.0f}".format,
         "percent": wording.percent,
+        "decimal": wording.decimal,
         "points": wording.points,
         "interval": wording.interval,
     }

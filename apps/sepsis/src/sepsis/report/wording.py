@@ -16,7 +16,13 @@ ESTIMATORS = {
     "dr": "Doubly robust",
     "wdr": "Weighted doubly robust",
     "fqe": "Fitted Q evaluation",
-    "model": "Model-based",
+    "model-based": "Model-based",
+}
+BEHAVIOUR = {
+    "states": "Learned states",
+    "network": "Neural network",
+    "neighbours": "Nearest neighbours",
+    "forest": "Forest",
 }
 VERDICTS = {
     "better": "The evidence favours the policy over the clinicians",
@@ -27,6 +33,10 @@ VERDICTS = {
 
 def percent(share: float | None) -> str:
     return "\N{EN DASH}" if share is None else f"{share:.1%}"
+
+
+def decimal(value: float | None, digits: int = 3) -> str:
+    return "\N{EN DASH}" if value is None else f"{round(value, digits) + 0:.{digits}f}"
 
 
 def points(difference: float) -> str:

@@ -1,22 +1,21 @@
 """Cohort, split and scale, encoders, states, learners, choice, evaluation, report."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from sepsis.choosing import choose
-from sepsis.config_files import merged
 from sepsis.judging import FORMAT as RESULTS_FORMAT
 from sepsis.judging import Judge
 from sepsis.lightning_cli import silence_advice
+from sepsis.pipelines.policies.choosing import choose
+from sepsis.pipelines.policies.recipe import PolicyRecipe
+from sepsis.pipelines.policies.stages import Stages
 from sepsis.policy import FORMAT, POLICIES, Policy
-from sepsis.recipe import PolicyRecipe, Stage
 from sepsis.report import RESULTS, publish, summary
 from sepsis.run_folder import RunFolder
-from sepsis.training import Training
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
 from sepsis_data.datamodules import Parts, load_parts, save_parts
@@ -30,8 +29,6 @@ from sepsis_encoders.encoder import Encoder
 from sepsis_eval.softmax_q import discounted_return, softmax_q_wis
 from sepsis_eval.weights import logged
 from sepsis_rl.learner import Learner
-
-SNAPSHOTS = 10
 
 
 def run(recipe: PolicyRecipe, out: Path) -> None:
@@ -49,45 +46,6 @@ def run(recipe: PolicyRecipe, out: Path) -> None:
         with folder.claimed(recipe, data):
             pipeline.run()
     print(summary(read_json(out / RESULTS, RESULTS_FORMAT)))
-
-
-@dataclass(frozen=True)
-class Stages:
-    """A recipe's trainings. Each learner is trained on each encoder, and named after both."""
-
-    encoders: dict[str, Training]
-    learners: dict[str, tuple[str, Training]]
-    behaviour: Training | None
-
-    @classmethod
-    def of(cls, recipe: PolicyRecipe, out: Path) -> "Stages":
-        def training(
-            key: str, kind: type, stage: Stage, folder: str, snapshots: int = 0
-        ) -> Training:
-            seeded = merged({"seed_everything": recipe.seed, "data": {"seed": recipe.seed}}, stage)
-            config = merged(seeded, {"trainer": recipe.trainer})
-            found = Training(key, kind, config, out / folder, snapshots)
-            found.check()
-            return found
-
-        encoders = {
-            name: training(f"encoders.{name}", Encoder, stage, f"encoders/{name}")
-            for name, stage in recipe.encoders.items()
-        }
-        learners = {
-            f"{on}-{name}": (
-                on,
-                training(f"learners.{name}", Learner, stage, f"learners/{on}-{name}", SNAPSHOTS),
-            )
-            for on in encoders
-            for name, stage in recipe.learners.items()
-        }
-        behaviour = (
-            training("behaviour", Learner, recipe.behaviour, "behaviour")
-            if recipe.behaviour
-            else None
-        )
-        return cls(encoders, learners, behaviour)
 
 
 class Pipeline:

@@ -1,0 +1,87 @@
+"""The settings of a recipe that learns policies."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from sepsis.config_files import find_config, merged, read_yaml
+from sepsis.recipe import Recipe
+from sepsis.training import Stage
+from sepsis_data.actions import Bins
+from sepsis_data.errors import InputError
+from sepsis_data.features import Features
+from sepsis_data.sources import CohortOptions
+from sepsis_data.split import SHARES
+
+
+@dataclass(frozen=True, kw_only=True)
+class PolicyRecipe(Recipe):
+    """Trains each learner on the states of each encoder, and judges the policies.
+
+    Args:
+        data: A simulator's name, a cohort folder, a database's folder or a table.
+        cohort: The options of `sepsis cohort`.
+        seed: Of the split, the encoders and the evaluation.
+        split: The shares of training, validation and test patients.
+        features: What a policy sees: "all", "paper", or a list. The evaluation sees all.
+        bins: For each drug, its number of dose levels or the edges between them.
+        encoders: A stage for each, by name. Null leaves one out.
+        learners: Likewise.
+        behaviour: A cloning stage for the scores drawn during training. By default they use the
+            evaluation's model of the clinicians.
+        trainer: Lightning settings for every stage, above each stage's own.
+    """
+
+    STAGES = ("encoders", "learners", "behaviour", "trainer")
+
+    data: str = "icu-sepsis"
+    cohort: CohortOptions = field(default_factory=CohortOptions)
+    seed: int = 0
+    split: list[float] = field(default_factory=lambda: list(SHARES))
+    features: Features = "all"
+    bins: Bins | None = None
+    encoders: dict[str, Any] = field(default_factory=dict)
+    learners: dict[str, Any] = field(default_factory=dict)
+    behaviour: Stage | None = None
+    trainer: dict[str, Any] = field(default_factory=dict)
+
+    def resolved(self, folder: Path) -> Self:
+        return replace(
+            self,
+            encoders=_stages("encoders", self.encoders, folder),
+            learners=_stages("learners", self.learners, folder),
+            behaviour=self.behaviour and _stage("behaviour", self.behaviour, folder),
+        )
+
+
+def _stages(kind: str, stages: dict[str, Any], folder: Path) -> dict[str, Stage]:
+    kept = {name: stage for name, stage in stages.items() if stage is not None}
+    if not kept:
+        raise InputError(f"The recipe has no {kind}.")
+    for name in kept:
+        if not re.fullmatch(r"\w[\w-]*", str(name)):
+            raise InputError(f"{kind}: {name!r} names a folder, so use letters, digits, - and _.")
+    return {str(name): _stage(f"{kind}.{name}", stage, folder) for name, stage in kept.items()}
+
+
+def _stage(key: str, stage: Any, folder: Path) -> Stage:
+    """`config` names a file to start from, and `model` may leave out `init_args`."""
+    if not isinstance(stage, dict):
+        raise InputError(f"{key} must hold config, model, data or trainer, not {stage!r}.")
+    for section in ("model", "data", "trainer"):
+        if not isinstance(stage.get(section, {}), dict):
+            raise InputError(f"{key}.{section} must hold settings by name, not {stage[section]!r}.")
+    for name in ("features", "bins", "split"):
+        if name in stage.get("data", {}):
+            raise InputError(f"{key}.data.{name}: all stages share `{name}`, so set it at the top.")
+    own = {name: value for name, value in stage.items() if name != "config"}
+    base = read_yaml(find_config(str(stage["config"]), folder)) if "config" in stage else {}
+    if isinstance(model := own.get("model"), dict):
+        nested = {name: model[name] for name in ("class_path", "init_args") if name in model}
+        flat = {name: value for name, value in model.items() if name not in nested}
+        own["model"] = merged(nested, {"init_args": flat})
+    stage = merged(base, own)
+    if not isinstance(stage.get("model"), dict) or "class_path" not in stage["model"]:
+        raise InputError(f"{key} has no config or model.class_path. Is its name mistyped?")
+    return stage

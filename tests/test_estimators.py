@@ -1,0 +1,26 @@
+import json
+from pathlib import Path
+
+from sepsis.pipelines import estimators
+
+TINY = ["study.worlds=[diabetes]", "study.scale=0.02", "study.logs=2"]
+
+
+def test_the_study_tabulates_each_estimator_and_resumes(sepsis, monkeypatch):
+    sepsis("run", "estimators", "--out", "run", "--set", *TINY)
+    results = json.loads(Path("run/results.json").read_text())
+    rows = {row["estimator"]: row for row in results["estimators"]}
+    assert {"is", "pdis", "wis", "pdwis", "dr", "wdr", "fqe", "model-based"} == set(rows)
+    assert (rows["model-based"]["logs"], rows["fqe"]["logs"]) == (2, 1)
+    assert all(row["rmse"] >= abs(row["bias"]) for row in rows.values())
+    assert len(results["judged_policies"]) >= 10
+    assert ">nan" not in Path("run/report.html").read_text()
+
+    Path("run/results.json").unlink()
+    monkeypatch.delattr(estimators, "run_unit")
+    sepsis("run", "estimators", "--out", "run", "--set", *TINY)
+    assert json.loads(Path("run/results.json").read_text()) == results
+
+
+def test_an_unknown_world_is_named(refusal):
+    assert "atlantis" in refusal("run", "estimators", "--set", "study.worlds=[atlantis]")
