@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.diagnostics import self_check
+from sepsis_eval.diagnostics import rare_share, self_check
 from sepsis_eval.headline import Headline, Setting
 from sepsis_eval.intervals import Estimate, survival
 from sepsis_eval.model_based.readings import Counts, Readings
@@ -65,7 +65,8 @@ class Case:
 
     def headline(self, probabilities: Tensor, readings: Readings | None = None) -> Headline:
         weighted = Weighted.of(self.with_propensities, probabilities)
-        return Headline.of(readings or self.readings(probabilities), weighted, self.setting)
+        rare = rare_share(probabilities, self.behaviour)
+        return Headline.of(readings or self.readings(probabilities), weighted, rare, self.setting)
 
     @cached_property
     def prognosis(self) -> Tensor:

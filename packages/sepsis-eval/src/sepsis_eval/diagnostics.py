@@ -33,8 +33,12 @@ def support(probabilities: Tensor, behaviour: Tensor, log: Trajectories) -> dict
     known = log.actions != UNKNOWN
     return {
         "agreement": float(logged(probabilities, log, 0.0)[known].mean()),
-        "rare_actions": float((probabilities * (behaviour < RARE)).sum(1).mean()),
+        "rare_actions": rare_share(probabilities, behaviour),
     }
+
+
+def rare_share(probabilities: Tensor, behaviour: Tensor) -> float:
+    return float((probabilities * (behaviour < RARE)).sum() / len(behaviour))
 
 
 def e_value(difference: Estimate, clinicians: float) -> float:

@@ -14,7 +14,8 @@ MIN_PATIENTS = 30
 MIN_OF_EACH_OUTCOME = 3
 MAX_UNSEEN = 0.1
 MAX_MISFIT = 0.6
-MISFIT_FOR_A_NAT = 4.0
+SMALL_SAMPLE = 8.0  # Over the number of patients, the SD of the bias that thin counts leave.
+THIN_STATES = 0.3  # The further understatement when only the judged stays are counted.
 WORTH_SAYING = 0.01  # An allowance with a smaller SD goes unmentioned.
 TRUSTED_ESS = 100
 
@@ -41,8 +42,13 @@ class Setting:
 
     @property
     def misfit(self) -> float:
-        """The share of a policy's stake by which states that fit this badly may mislead."""
-        return min(MAX_MISFIT, self.ambiguity + MISFIT_FOR_A_NAT * self.shortfall)
+        """The share of a policy's stake by which states that fit this badly may mislead.
+
+        Either sign of a bad fit counts for little alone, and for much beside the other. The two
+        weights were set on simulated worlds.
+        """
+        doubt = self.ambiguity * (0.6 + 18 * self.shortfall)
+        return min(MAX_MISFIT, doubt + self.shortfall)
 
 
 @dataclass(frozen=True)
@@ -53,7 +59,8 @@ class Headline:
         value: Its probability of survival.
         clinicians: Theirs.
         error: The SD of the value's error.
-        understatement: A further SD, away from the clinicians' value only.
+        downside: A further SD, downwards only.
+        upside: A further SD, upwards only.
         at_least: An interval that must be covered too.
         barred: The verdicts that the evidence cannot bear, whatever the interval.
         reasons: Why it is as wide as it is, or a verdict is barred.
@@ -62,25 +69,32 @@ class Headline:
     value: float
     clinicians: float
     error: float
-    understatement: float
+    downside: float
+    upside: float
     at_least: Estimate | None
     barred: tuple[str, ...]
     reasons: list[str]
 
     @classmethod
-    def of(cls, readings: Readings, weighted: Weighted, setting: Setting) -> Self:
+    def of(cls, readings: Readings, weighted: Weighted, rare: float, setting: Setting) -> Self:
+        """`rare` is the share of the policy's decisions that the behaviour model finds rare."""
         value, noise = pooled(readings)
         clinicians, z = setting.clinicians, critical_value()
         sampling = max(clinicians.value - clinicians.low, clinicians.high - clinicians.value) / z
+        sampling = hypot(sampling, SMALL_SAMPLE / setting.patients)
         support = hypot(DOUBT * readings.unsupported, readings.rarity_error)
         misfit = setting.misfit * readings.stake
         error = hypot(noise, sampling, support, misfit)
-        understatement = setting.misfit * abs(value - clinicians.value)
+        # Rough states understate any effect, and hide the harm of rare actions most of all.
+        roughness = 2 * setting.misfit + (0 if readings.other else THIN_STATES)
+        understated = roughness * (value - clinicians.value)
+        downside = hypot(min(understated, 0), setting.misfit * rare * readings.swing)
+        upside = max(understated, 0)
         allowances = {
             "few patients were judged": sampling,
             "the policy takes actions that clinicians seldom took in like patients": support,
             "the model's states describe these patients only roughly": hypot(
-                misfit, understatement
+                misfit, downside, upside
             ),
         }
         reasons = [
@@ -93,12 +107,12 @@ class Headline:
                 "The model did not recover the survival that was observed, so only the judged "
                 "stays were counted."
             )
-        headline = cls(value, clinicians.value, error, understatement, None, (), reasons)
+        headline = cls(value, clinicians.value, error, downside, upside, None, (), reasons)
         return headline._guarded(readings, weighted, setting)
 
     def estimate(self, level: float = LEVEL) -> Estimate:
-        z, far = critical_value(level), hypot(self.error, self.understatement)
-        below, above = (far, self.error) if self.value < self.clinicians else (self.error, far)
+        z = critical_value(level)
+        below, above = hypot(self.error, self.downside), hypot(self.error, self.upside)
         interval = Estimate(self.value, self.value - z * below, self.value + z * above)
         return interval.covering(self.at_least or interval).clipped()
 

@@ -27,12 +27,14 @@ class Corrected:
 def corrected(chain: Chain) -> Corrected:
     """Credit what rests on the prior with the advantage that the policy shows in thin cells.
 
+    An action that no clinician took gets no such credit, since thin cells say nothing of it.
     The estimate stays a weighted sum of independent gains, which gives its standard error.
     """
     evidence, moves, prior = chain.evidence, chain.evidence.moves, chain.evidence.prior
     sources, cells, visits = moves.sources, moves.cells, moves.visits.clip(min=1)
-    on_arrival = chain.to_come(np.c_[chain.rewards, chain.borrowed])[1]
-    later, borrowed_later = (moves.goes_on * each[evidence.destinations] for each in on_arrival.T)
+    credited = (chain.untrusted * prior.familiarity).sum(1)
+    on_arrival = chain.to_come(np.c_[chain.rewards, credited])[1]
+    later, credited_later = (moves.goes_on * each[evidence.destinations] for each in on_arrival.T)
     returns = moves.gains + later
     returns -= (prior.effects * (prior.values + moves.means(returns))[:, None]).ravel()[cells]
 
@@ -41,10 +43,10 @@ def corrected(chain: Chain) -> Corrected:
     contrast = thinness.ravel()[cells] * chain.within
     contrast = moves.centred(contrast) / max(contrast @ (1 - 1 / visits[sources]), 1e-12)
     contrast /= 1 + prior.strength * (contrast @ contrast)
-    contrast /= np.clip(1 - contrast @ borrowed_later, 0.5, 2)
-    advantage, exposure = contrast @ returns, chain.occupancy @ chain.borrowed
+    contrast /= np.clip(1 - contrast @ credited_later, 0.5, 2)
+    advantage, exposure = contrast @ returns, chain.occupancy @ credited
 
-    returns += advantage * borrowed_later
+    returns += advantage * credited_later
     fallback = (moves.means(returns) + advantage)[:, None]
     fitted = fallback + chain.trust * (moves.by_cell(chain.within * returns) - fallback)
     trust = chain.trust.ravel()[cells]

@@ -23,6 +23,9 @@ class Prior:
         rarity: (2Z, K, F) measures of how rare each action is, relative to the clinicians' mean.
         covariance: (F, F) the uncertainty of their coefficients.
         effects: (2Z, K) the relative change in survival that they predict.
+        familiarity: (2Z, K) from 0 for an action that no log shows in the state, to 1 for one
+            that the first log would be expected to show.
+        noise: The variance of one move's gain.
         strength: Noise variance over the variance of true differences between a state's actions.
             It is the number of pseudo-counts that shrinks those differences best.
     """
@@ -33,6 +36,8 @@ class Prior:
     rarity: np.ndarray
     covariance: np.ndarray
     effects: np.ndarray
+    familiarity: np.ndarray
+    noise: float
     strength: float
 
     @classmethod
@@ -58,9 +63,16 @@ class Prior:
         unexplained = residuals[seen] - cells[seen] * (design @ coefficients)
         noises = ((spreads + 3 * noise) / (visits + 2))[seen.nonzero()[0]]
         strength = _strength(unexplained**2 / noises, cells[seen], 1 - shares[seen])
-        effects = (rarity @ coefficients).clip(-0.5, 0.5)
         return cls(
-            counts, values, _endings(visits, means, values), rarity, covariance, effects, strength
+            counts=counts,
+            values=values,
+            endings=_endings(visits, means, values),
+            rarity=rarity,
+            covariance=covariance,
+            effects=(rarity @ coefficients).clip(-0.5, 0.5),
+            familiarity=counts / (counts + visits.sum() / len(logs[0].states) / 3),
+            noise=float(noise),
+            strength=strength,
         )
 
 

@@ -26,7 +26,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Readings:
-    """What the chains say of one policy. All but the last two are on the scale of survival.
+    """What the chains say of one policy. All but the last are on the scale of survival.
 
     Attributes:
         judged: From the judged stays. It is noisy, but no policy has learned from them.
@@ -38,8 +38,8 @@ class Readings:
         blur: The same for the policy's variation within states, which `other` cannot follow.
         borrowed: The same for what `judged` takes from the prior.
         rarity_error: The standard error of the assumed effect of rare actions.
+        swing: The most that could be lost, if every decision cost one SD of a move's gain.
         unseen: The share of the policy's decisions that no clinician took in that state.
-        length: The expected number of decisions in a stay.
     """
 
     judged: Reading
@@ -50,8 +50,8 @@ class Readings:
     blur: float
     borrowed: float
     rarity_error: float
+    swing: float
     unseen: float
-    length: float
 
 
 class Counts:
@@ -91,7 +91,8 @@ class Counts:
         readings = [Reading(self._value(fit.gain), fit.error, fit.correction) for fit in fits]
         occupancy, at_stake = chains[-1].occupancy, chains[-1].occupancy * fits[-1].stakes
         usual = prior.counts / prior.counts.sum(1, keepdims=True).clip(min=1)
-        departure = np.abs(policy - usual).sum(1) / 2
+        excess = (policy - usual).clip(min=0)
+        departure = excess.sum(1)
         variation = self.averaging @ np.abs(probabilities - means[moves.states]).sum(1) / 2
         leaning = (occupancy * prior.values) @ np.einsum(
             "sk,skf->sf", chains[-1].untrusted, prior.rarity
@@ -99,14 +100,14 @@ class Counts:
         return Readings(
             judged=readings[0],
             other=readings[1] if len(readings) > 1 else None,
-            sceptical=self._value(Chain(self.evidence[-1], policy, prior.strength).gain),
+            sceptical=self._value(Chain(self.evidence[-1], policy, prior.strength + FEW).gain),
             stake=float(at_stake @ departure),
-            unsupported=float(at_stake @ (policy / (1 + prior.counts / FEW)).sum(1)),
+            unsupported=float(at_stake @ (excess / (1 + prior.counts / FEW)).sum(1)),
             blur=float(at_stake @ np.tile(variation, 2)),
             borrowed=float(at_stake @ (departure * chains[0].borrowed)),
             rarity_error=float(np.sqrt(leaning @ prior.covariance @ leaning)),
+            swing=float(occupancy.sum() * prior.noise**0.5),
             unseen=float(occupancy @ (policy * (prior.counts == 0)).sum(1) / occupancy.sum()),
-            length=float(occupancy.sum()),
         )
 
     def _value(self, gain: float) -> float:
