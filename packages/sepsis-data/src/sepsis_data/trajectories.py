@@ -9,6 +9,8 @@ import torch
 from torch import Tensor
 
 UNKNOWN = -1
+BY_STAY = ("static", "lengths", "survived", "patients")
+BY_ROW = ("observations", "actions", "rewards", "propensities", "allowed", "acuity")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class Trajectories:
         n_actions: K.
         propensities: (N,) the clinicians' probability of the logged action, b(a_t | s_t), if it
             has been estimated.
+        allowed: (N, K) which actions a policy may take at each step, if there are limits.
+        acuity: (N, A) severity scores that an encoder's states may be asked to follow.
     """
 
     observations: Tensor
@@ -37,6 +41,8 @@ class Trajectories:
     patients: Tensor
     n_actions: int
     propensities: Tensor | None = None
+    allowed: Tensor | None = None
+    acuity: Tensor | None = None
 
     @classmethod
     def of(
@@ -149,14 +155,6 @@ class Trajectories:
         return self if self.actions.device == torch.device(device) else self._map(move, move)
 
     def _map(self, by_row: Callable[[Tensor], Tensor], by_stay: Callable[[Tensor], Tensor]) -> Self:
-        return replace(
-            self,
-            observations=by_row(self.observations),
-            actions=by_row(self.actions),
-            rewards=by_row(self.rewards),
-            propensities=None if self.propensities is None else by_row(self.propensities),
-            static=by_stay(self.static),
-            lengths=by_stay(self.lengths),
-            survived=by_stay(self.survived),
-            patients=by_stay(self.patients),
-        )
+        mapped = {name: by_stay(getattr(self, name)) for name in BY_STAY}
+        mapped |= {name: by_row(x) for name in BY_ROW if (x := getattr(self, name)) is not None}
+        return type(self)(n_actions=self.n_actions, **mapped)
