@@ -11,7 +11,7 @@ from sepsis_eval.importance import ESTIMATORS, point_estimate
 from sepsis_eval.weights import Weighted
 
 quick = settings(max_examples=30, derandomize=True, deadline=None, database=None)
-lengths = st.lists(st.integers(1, 9), min_size=1, max_size=12)
+lengths = st.lists(st.integers(1, 20), min_size=1, max_size=12)
 
 
 def textbook(log, policy, q, rewards, gamma):

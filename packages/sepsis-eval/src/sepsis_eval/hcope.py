@@ -5,9 +5,12 @@ Confidence Policy Improvement". All three assume independent samples, a known be
 hidden confounding, and a policy that was fixed before these stays were seen.
 """
 
+from functools import partial
+
 import numpy as np
 from scipy.special import stdtrit
 
+from sepsis_eval.importance import mean
 from sepsis_eval.intervals import Bootstrap
 from sepsis_eval.weights import Weighted
 
@@ -47,10 +50,8 @@ def bca_bound(
     bootstrap = bootstrap or Bootstrap(np.arange(len(samples)))
     if bootstrap.patients < 2:
         return 0.0
-    [mean] = bootstrap.intervals(
-        lambda counts: samples @ counts / counts.sum(0), "bca", 1 - 2 * delta
-    )
-    return mean.low
+    [found] = bootstrap.intervals(partial(mean, samples), "bca", 1 - 2 * delta)
+    return found.low
 
 
 def lower_bounds(

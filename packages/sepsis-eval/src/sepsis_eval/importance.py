@@ -10,44 +10,45 @@ import numpy as np
 
 from sepsis_data.errors import InputError
 from sepsis_eval.intervals import LEVEL, Bootstrap, Estimate
-from sepsis_eval.weights import Weighted
+from sepsis_eval.weights import Weighted, summed
 
 
 def ordinary(log: Weighted, counts: np.ndarray) -> np.ndarray:
     """IS: the mean of W G. Unbiased if b is right, and heavy-tailed."""
-    return _mean(log.weights[log.last] * log.returns, counts)
+    return mean(log.weights[log.last] * log.returns, counts)
 
 
 def per_decision(log: Weighted, counts: np.ndarray) -> np.ndarray:
     """PDIS: each reward has the weight of its own step. With only a final reward, it is IS."""
-    return _mean(log.by_stay(log.weights * log.rewards), counts)
+    return mean(log.by_stay(log.weights * log.rewards), counts)
 
 
 def weighted(log: Weighted, counts: np.ndarray) -> np.ndarray:
     """WIS: the mean of G, weighted by W. NaN if the policy would have followed no stay."""
-    with np.errstate(invalid="ignore"):
-        return (log.final_weights * log.returns) @ counts / (log.final_weights @ counts)
+    total, weight = summed(np.stack([log.final_weights * log.returns, log.final_weights]), counts)
+    return total / np.where(weight > 0, weight, np.nan)
 
 
 def weighted_per_decision(log: Weighted, counts: np.ndarray) -> np.ndarray:
     """Per-decision WIS: weights are normalised at each step. It can leave the range of G."""
-    return log.normalised_sum(log.rewards, counts)
+    return np.sum([span.weighted_means(counts, residuals=False) for span in log.spans], axis=0)
 
 
 def doubly_robust(log: Weighted, counts: np.ndarray) -> np.ndarray:
     """DR: the model's V(s_0), plus PDIS of its residuals."""
-    return _mean(log.v[log.first] + log.by_stay(log.weights * log.residuals), counts)
+    return mean(log.v[log.first] + log.by_stay(log.weights * log.residuals), counts)
 
 
 def weighted_doubly_robust(log: Weighted, counts: np.ndarray) -> np.ndarray:
     """WDR: the model's V(s_0), plus per-decision WIS of its residuals."""
-    return _mean(log.v[log.first], counts) + log.normalised_sum(log.residuals, counts)
+    corrections = [span.weighted_means(counts, residuals=True) for span in log.spans]
+    return mean(log.v[log.first], counts) + np.sum(corrections, axis=0)
 
 
 def effective_sample_size(log: Weighted, counts: np.ndarray) -> np.ndarray:
     """ESS: (sum W)^2 / sum W^2; 0 if the policy would have followed no stay."""
-    squares = log.final_weights**2 @ counts
-    return (log.final_weights @ counts) ** 2 / np.maximum(squares, 1e-300)
+    total, squares = summed(np.stack([log.final_weights, log.final_weights**2]), counts)
+    return total**2 / np.maximum(squares, 1e-300)
 
 
 ESTIMATORS: dict[str, Callable[[Weighted, np.ndarray], np.ndarray]] = {
@@ -91,6 +92,7 @@ def bootstrap_estimates(
     return dict(zip(estimators, bootstrap.intervals(statistic, method, level), strict=True))
 
 
-def _mean(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    total, n = np.stack([values, np.ones_like(values)]) @ counts
-    return total / np.maximum(n, 1)
+def mean(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(R,) means of (B,) values."""
+    total, n = summed(np.stack([values, np.ones_like(values)]), counts)
+    return total / np.where(n > 0, n, np.nan)

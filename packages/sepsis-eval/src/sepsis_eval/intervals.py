@@ -1,8 +1,7 @@
 """Intervals: a bootstrap over patients, and Wilson's for a proportion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy.special import ndtr, ndtri
 LEVEL = 0.95
 CHUNK = 250  # Resamples at a time, so that memory does not grow with their number.
 JACKKNIFE_GROUPS = 250
+POISSON_STEPS = (94, 188, 235, 251, 255)  # Where a random byte passes each count of Poisson(1).
 
 Statistic = Callable[[np.ndarray], np.ndarray]
 """From (B, R) counts of each stay in R resamples to (..., R) values; NaN where undefined."""
@@ -64,6 +64,9 @@ def survival(survived: np.ndarray, patients: np.ndarray, level: float = LEVEL) -
 class Bootstrap:
     """Resamples of whole patients. Statistics that share one are paired.
 
+    Each patient is drawn a Poisson(1) number of times, which is quicker than drawing exactly as
+    many as there are, and for ratios of sums comes to the same.
+
     Args:
         patients: (B,) codes that are equal for the stays of one patient.
         resamples: How many to draw.
@@ -76,7 +79,7 @@ class Bootstrap:
 
     def draws(self, statistic: Statistic) -> np.ndarray:
         """(..., resamples) values of the statistic."""
-        return np.concatenate([statistic(each.astype(float)) for each in self._counts], axis=-1)
+        return np.concatenate([statistic(each) for each in self._counts()], axis=-1)
 
     def intervals(
         self,
@@ -93,15 +96,13 @@ class Bootstrap:
             shares = np.array(list(map(_corrected, shares, values, draws, jackknife)))
         return list(map(_between, shares, values, draws))
 
-    @cached_property
-    def _counts(self) -> list[np.ndarray]:
-        rng, chunks = np.random.default_rng(self.seed), []
+    def _counts(self) -> Iterator[np.ndarray]:
+        rng = np.random.default_rng(self.seed)
         for start in range(0, self.resamples, CHUNK):
-            size = min(CHUNK, self.resamples - start)
-            drawn = rng.integers(self.patients, size=(size, self.patients), dtype=np.int32)
-            counts = [np.bincount(each, minlength=self.patients) for each in drawn]
-            chunks.append(np.array(counts, dtype=np.uint8).T[self.group])
-        return chunks
+            size = self.patients * min(CHUNK, self.resamples - start)
+            draws = rng.bit_generator.random_raw(-(-size // 8)).view(np.uint8)[:size]
+            counts = sum((draws >= step).view(np.uint8) for step in POISSON_STEPS)
+            yield np.reshape(counts, (self.patients, -1))[self.group].astype(np.float32)
 
     def _leave_out(self) -> np.ndarray:
         """Third cumulants add, so leaving out groups of patients gives the same acceleration."""

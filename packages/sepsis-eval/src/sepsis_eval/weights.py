@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch import Tensor
 
 from sepsis_data.errors import InputError
@@ -130,37 +130,69 @@ class Weighted:
 
     def by_stay(self, values: np.ndarray) -> np.ndarray:
         """(B,) discounted sums of (N,) values."""
-        return np.add.reduceat(values * self.discount**self.step, self.first)
-
-    def normalised_sum(self, values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """(R,) the discounted sum over steps of each step's weighted mean of (N,) values."""
-        running, ended, scale = self._by_step
-        scaled = (running.data * values, running.indices, running.indptr)
-        numerators = sparse.csc_array(scaled, shape=running.shape) @ counts
-        totals, endings, finished = running @ counts, ended @ counts, 0.0
-        # A stay that has ended keeps its last weight in every later total.
-        for t in range(1, len(scale)):
-            finished = (finished + endings[t - 1]) * np.exp(min(scale[t - 1] - scale[t], 700))
-            totals[t] += finished
-        return self.discount ** np.arange(len(scale)) @ (numerators / np.maximum(totals, 1e-300))
+        return np.add.reduceat(values * self._discounts, self.first)
 
     @cached_property
-    def _by_step(self) -> tuple[sparse.csc_array, sparse.csc_array, np.ndarray]:
-        """(H, B) weights of running and of ending stays, over e^scale, each step's largest."""
-        horizon, stays = int(self.lengths.max()), len(self.lengths)
-        top, top_ended = np.full((2, horizon), -np.inf)
-        np.maximum.at(top, self.step, self.log_weights)
-        np.maximum.at(top_ended, self.lengths - 1, self.log_weights[self.last])
-        scale = _finite(np.maximum(top, np.maximum.accumulate(top_ended)))
-        relative = np.exp(self.log_weights - scale[self.step])
-        running = (relative, self.step, np.append(self.first, len(relative)))
-        ended = (relative[self.last], self.lengths - 1, np.arange(stays + 1))
-        shape = (horizon, stays)
-        return sparse.csc_array(running, shape=shape), sparse.csc_array(ended, shape=shape), scale
+    def spans(self) -> list["Span"]:
+        """The steps in blocks that double in length, so that few stays are padded for long."""
+        horizon = int(self.lengths.max())
+        edges = [0, *(2**k for k in range(3, 32) if 2**k < horizon), horizon]
+        return [Span.of(self, np.arange(start, stop)) for start, stop in pairwise(edges)]
+
+    @cached_property
+    def _discounts(self) -> np.ndarray:
+        return self.discount**self.step
 
     def _running_sum(self, values: np.ndarray) -> np.ndarray:
         total = values.cumsum()
         return total - (total - values)[self.first].repeat(self.lengths)
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """T consecutive steps of the b stays that reach them, with weights relative to each step's top.
+
+    A stay that has ended keeps its last weight in every later total.
+
+    Attributes:
+        stays: (b,) their indices.
+        tables: (3, T, b) the weights, and the weights times discounted rewards and residuals.
+        ended: (B,) the relative weights of the other stays.
+        ended_scales: (T, 1) what puts those on each step's scale.
+    """
+
+    stays: np.ndarray
+    tables: np.ndarray
+    ended: np.ndarray
+    ended_scales: np.ndarray
+
+    @classmethod
+    def of(cls, log: Weighted, steps: np.ndarray) -> Self:
+        reaches, steps = log.lengths > steps[0], steps[:, None]
+        rows = np.minimum(log.first[reaches] + steps, log.last[reaches])
+        ended = np.where(reaches, -np.inf, log.log_weights[log.last])
+        tops = _finite(log.log_weights[rows].max(1, keepdims=True, initial=ended.max()))
+        weights = np.exp(log.log_weights[rows] - tops)
+        counted = weights * log.discount**steps * (steps < log.lengths[reaches])
+        tables = np.stack([weights, counted * log.rewards[rows], counted * log.residuals[rows]])
+        ended_weights = np.exp(ended - _finite(ended.max()))
+        return cls(np.flatnonzero(reaches), tables, ended_weights, np.exp(ended.max() - tops))
+
+    def weighted_means(self, counts: np.ndarray, residuals: bool) -> np.ndarray:
+        """(R,) each step's weighted mean of the rewards or residuals, summed over the steps."""
+        counted = counts if len(self.stays) == len(counts) else counts[self.stays]
+        totals, sums = summed(self.tables[[0, 1 + residuals]], counted)
+        totals += self.ended_scales * summed(self.ended, counts)
+        return (sums / np.maximum(totals, 1e-300)).sum(0)
+
+
+def summed(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(..., B) values and (B, R) counts -> (..., R) sums, multiplied in the counts' precision."""
+    table = values.reshape(-1, len(counts))
+    scales = np.abs(table).max(1, keepdims=True) + 1e-300
+    table = table / scales
+    table[np.abs(table) < np.finfo(counts.dtype).tiny] = 0  # Denormal numbers are very slow.
+    return (scales * (table.astype(counts.dtype) @ counts)).reshape(*values.shape[:-1], -1)
 
 
 def model_values(
