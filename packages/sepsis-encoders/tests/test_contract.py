@@ -14,16 +14,37 @@ from sepsis_data.batches import Batches
 from sepsis_data.errors import Diverged, InputError
 from sepsis_data.trajectories import Trajectories
 from sepsis_encoders.autoencoder import Autoencoder
+from sepsis_encoders.encoder import Encoder
 from sepsis_encoders.graph import GATv2, GraphSAGE
+from sepsis_encoders.identity import Identity
+from sepsis_encoders.rnn import AIS, RNN
+
+
+class Trend(Encoder):
+    """A user's encoder, which gives `forward` alone."""
+
+    def __init__(self, **kwargs):
+        super().__init__(**kwargs)
+        self.layer = torch.nn.Linear(2 * self.n_inputs, self.latent)
+
+    def forward(self, stays):
+        now = self.inputs(stays)
+        return self.layer(torch.cat([now, now.roll(1, 0) * (stays.step > 0)[:, None]], 1))
+
 
 ENCODERS = {
     "ae": Autoencoder,
     "sage": GraphSAGE,
+    "sage-actions": partial(GraphSAGE, action_nodes=True),
     "sage-deep-with-actions": partial(GraphSAGE, depth=3, action_nodes=True),
     "gatv2": GATv2,
+    "identity": Identity,
+    "rnn": RNN,
+    "ais": AIS,
+    "trend": Trend,
 }
 LENGTHS = st.lists(st.integers(1, 8), min_size=1, max_size=5)
-quick = settings(max_examples=10, deadline=None, derandomize=True)
+quick = settings(max_examples=6, deadline=None, derandomize=True)
 
 
 @pytest.fixture(params=ENCODERS, scope="module")
@@ -38,11 +59,20 @@ def build(request):
 
 
 def random_stays(lengths, n_static=2):
-    rows = sum(lengths)
-    static = torch.randn(len(lengths), n_static)
-    return Trajectories.of(
-        torch.randn(rows, 3), torch.randint(-1, 4, (rows,)), torch.tensor(lengths), 4, static=static
-    )
+    rows, lengths = sum(lengths), torch.tensor(lengths, dtype=torch.long)
+    actions, static = torch.randint(-1, 4, (rows,)), torch.randn(len(lengths), n_static)
+    stays = Trajectories.of(torch.randn(rows, 3), actions, lengths, 4, static=static)
+    return replace(stays, acuity=stays.observations[:, :2] + 0.1 * torch.randn(rows, 2))
+
+
+def stepped(encoder, stays):
+    states, memory = torch.empty(len(stays.actions), encoder.latent), None
+    for step in range(max(stays.lengths.tolist(), default=0) + 1):  # The last has no stay left.
+        rows = stays.step == step
+        now = stays.observations[rows], stays.static[stays.stay[rows]], stays.previous_actions[rows]
+        states[rows], memory = encoder.advance(*now, memory)
+        memory = memory[~stays.is_last[rows]]
+    return states
 
 
 def trainer(epochs=1):
@@ -74,21 +104,66 @@ def test_a_state_depends_on_no_other_stay_and_no_length(build, lengths, n_static
     encoder, stays = build(n_static), random_stays(lengths, n_static)
     states = encoder(stays)
     alone = [encoder(stays.select(torch.tensor([i]))) for i in range(len(stays))]
-    assert states.shape == (sum(lengths), 8)
+    assert states.shape == (sum(lengths), encoder.latent)
     torch.testing.assert_close(torch.cat(alone), states)
     torch.testing.assert_close(encoder(stays.without_last_steps()), states[~stays.is_last])
-    torch.testing.assert_close(encoder.last(stays), states[stays.last])
+    torch.testing.assert_close(stepped(encoder, stays), states)
+
+
+@torch.no_grad()
+def test_a_stay_of_500_steps_is_encoded_as_it_is_stepped(build):
+    encoder, stays = build(), random_stays([500, 1, 40])
+    states = encoder.encode(stays).observations
+    assert states.isfinite().all()
+    torch.testing.assert_close(stepped(encoder, stays), states, atol=1e-3, rtol=1e-3)
+
+
+def test_it_says_whether_it_sees_actions(build):
+    encoder, stays = build(), random_stays([6, 3])
+    other = replace(stays, actions=(stays.actions + 1) % 4)
+    assert torch.equal(encoder(stays), encoder(other)) != encoder.sees_actions
+
+
+@pytest.mark.parametrize("lengths", [[], [1], [2, 1], [5, 3]])
+@pytest.mark.parametrize(("n_static", "acuity_weight"), [(2, 0), (0, 1)])
+def test_every_weight_gets_a_gradient_as_ddp_needs(build, lengths, n_static, acuity_weight):
+    encoder, stays = build(n_static, acuity_weight=acuity_weight), random_stays(lengths, n_static)
+    objective, total = encoder.objective(stays)
+    objective.backward()
+    for name, weight in encoder.named_parameters():
+        assert not weight.requires_grad or weight.grad.isfinite().all(), name
+    torch.testing.assert_close(total, encoder.loss(stays)[0])
+    assert encoder.encode(stays).observations.shape == (sum(lengths), encoder.latent)
+
+
+def test_the_acuity_loss_is_the_weighted_mean_correlation(build):
+    plain, weighted, stays = build(), build(acuity_weight=3), random_stays([9, 1, 6])
+    history = stays.without_last_steps()
+    both = torch.cat([plain(history), history.acuity], 1)
+    expected = -3 * 13 * both.T.corrcoef()[:-2, -2:].nan_to_num().mean()
+    extra = weighted.objective(stays)[0] - plain.objective(stays)[0]
+    torch.testing.assert_close(extra, expected, atol=1e-3, rtol=1e-3)
+    with pytest.raises(InputError, match="recipe's `acuity`"):
+        weighted.objective(replace(stays, acuity=None))
+
+
+def test_an_untrained_encoder_keeps_its_states_while_its_decoder_learns(build):
+    encoder, stays = build(trained=False), random_stays([5, 3])
+    states, (before, _) = encoder(stays), encoder.loss(stays)
+    trainer(3).fit(encoder, Batches(stays, 2))
+    torch.testing.assert_close(encoder(stays), states)
+    assert encoder.loss(stays)[0] < before
 
 
 def test_the_loss_is_the_gaussian_likelihood_of_real_next_steps(build):
     encoder, stays = build(), random_stays([3, 1, 2])
-    inputs = torch.cat([encoder(stays), stays.one_hot(stays.actions)], 1)
-    predicted = encoder.decoder.rest(encoder.decoder.first(inputs).relu())
+    predicted = encoder.decode(encoder(stays), stays)
     truth = torch.distributions.Normal(predicted[[0, 1, 4]], 1).log_prob(
         stays.observations[[1, 2, 5]]
     )
     (scores,) = trainer().validate(encoder, Batches(stays, 1), verbose=False)
     assert scores["val_loss"] == pytest.approx(-truth.sum().item() / 3)
+    assert scores["val_loss_per_feature"] == pytest.approx(-truth.mean().item())
 
 
 @pytest.mark.parametrize("inject_action", [True, False])

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from sepsis_data.trajectories import Trajectories
@@ -15,7 +14,12 @@ class Autoencoder(Encoder):
 
     def __init__(self, lr: float = 5e-4, **kwargs: Any) -> None:
         super().__init__(lr=lr, **kwargs)
-        self.network = mlp(self.n_features + self.n_static + self.n_actions, 64, 128, self.latent)
+        self.network = mlp(self.n_inputs, 64, 128, self.latent)
 
     def forward(self, stays: Trajectories) -> Tensor:
-        return self.network(torch.cat([stays.states, stays.one_hot(stays.previous_actions)], 1))
+        return self.network(self.inputs(stays))
+
+    def advance(
+        self, observations: Tensor, static: Tensor, previous_actions: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        return self.network(self.join(observations, static, previous_actions)), static[:, :0]

@@ -1,6 +1,7 @@
 """The decoder that encoders are trained through, and its loss."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 import torch
@@ -8,12 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torchmetrics import Metric
 
+from sepsis_data.trajectories import Trajectories
 from sepsis_graphs.network import add_product
 
 
-def mlp(*sizes: int) -> nn.Sequential:
-    """Linear layers of these widths, with a ReLU between each two."""
-    layers = [each for pair in pairwise(sizes) for each in (nn.Linear(*pair), nn.ReLU(True))]
+def mlp(*sizes: int, between: Callable[[], nn.Module] = lambda: nn.ReLU(True)) -> nn.Sequential:
+    """Linear layers of these widths, with a ReLU or another activation between each two."""
+    layers = [each for pair in pairwise(sizes) for each in (nn.Linear(*pair), between())]
     return nn.Sequential(*layers[:-1])
 
 
@@ -36,6 +38,23 @@ class Decoder(nn.Module):
             weight, bias = weight @ readout.weight, bias + weight @ readout.bias
         hidden = F.linear(states, weight, bias)
         return self.rest(add_product(hidden, actions[:, : self.sizes[1]], action_weight).relu_())
+
+
+class TanhDecoder(nn.Module):
+    """The decoder of the differential equations: [z_t, a_t] -> 100 -> 100 -> 100 -> o_{t+1}."""
+
+    def __init__(self, latent: int, n_actions: int, n_features: int) -> None:
+        super().__init__()
+        self.n_actions = n_actions
+        self.network = mlp(latent + n_actions, 100, 100, 100, n_features, between=nn.Tanh)
+
+    def forward(self, states: Tensor, actions: Tensor) -> Tensor:
+        return self.network(torch.cat([states, actions[:, : self.n_actions]], 1))
+
+
+def next_observations(stays: Trajectories) -> Tensor:
+    """o_{t+1} for each row of `stays.without_last_steps()`."""
+    return stays.observations.index_select(0, stays.step.nonzero()[:, 0])
 
 
 def gaussian_loss(predicted: Tensor, observed: Tensor) -> Tensor:

@@ -1,12 +1,15 @@
 """What every state encoder shares: the decoder, the loss and the training steps."""
 
+from collections.abc import Callable
+
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from sepsis_data.checkpoints import VersionedModule
-from sepsis_data.errors import Diverged, require_positive
+from sepsis_data.errors import Diverged, InputError, require_positive
 from sepsis_data.trajectories import Trajectories
-from sepsis_encoders.decoder import Decoder, MeanPerStep, gaussian_loss
+from sepsis_encoders.acuity import summed_correlation
+from sepsis_encoders.decoder import Decoder, MeanPerStep, gaussian_loss, next_observations
 
 ENCODING_BATCH = 256
 
@@ -15,7 +18,8 @@ class Encoder(VersionedModule):
     """Learns states z_t by predicting o_{t+1} from z_t and a_t. A subclass gives `forward`.
 
     It logs `train_loss`, `val_loss` and `test_loss`: the negative log-likelihood of one step
-    under a unit-variance Gaussian, of which D/2 ln(2 pi) is a constant.
+    under a unit-variance Gaussian, of which D/2 ln(2 pi) is a constant. Beside each,
+    `val_loss_per_feature` and its like are that over D.
 
     Args:
         n_features: D.
@@ -24,10 +28,15 @@ class Encoder(VersionedModule):
         latent: d, the width of a state.
         lr: Adam's learning rate.
         inject_action: Whether the decoder is told a_t.
+        acuity_weight: The reward, for each step, of states that correlate with `stays.acuity`.
+        trained: If false, the encoder keeps its first weights and the decoder alone learns.
     """
 
     sees_actions = True
     """Whether a state depends on earlier actions, so that advice needs them."""
+
+    decoder_class: Callable[[int, int, int], nn.Module] = Decoder
+    """It takes d, the number of actions that it is told (K or 0), and D."""
 
     def __init__(
         self,
@@ -37,22 +46,59 @@ class Encoder(VersionedModule):
         latent: int = 64,
         lr: float = 1e-3,
         inject_action: bool = True,
+        acuity_weight: float = 0.0,
+        trained: bool = True,
     ) -> None:
         super().__init__()
         self.save_hyperparameters()  # Those of subclasses too.
         require_positive(latent=latent, lr=lr)
+        if not acuity_weight >= 0:
+            raise InputError(f"acuity_weight must be 0 or more, not {acuity_weight}.")
         self.n_features, self.n_static, self.n_actions = n_features, n_static, n_actions
-        self.latent, self.lr = latent, lr
-        self.decoder = Decoder(latent, n_actions * inject_action, n_features)
+        self.n_inputs = n_features + n_static + n_actions
+        self.latent, self.lr, self.inject_action = latent, lr, inject_action
+        self.acuity_weight, self.trained = acuity_weight, trained
+        self.decoder = type(self).decoder_class(latent, n_actions * inject_action, n_features)
         self.train_loss, self.val_loss, self.test_loss = (MeanPerStep() for _ in range(3))
 
     def forward(self, stays: Trajectories) -> Tensor:
         """(N, d) states. z_t may depend on o_0 ... o_t and a_0 ... a_{t-1}, and on nothing else."""
         raise NotImplementedError
 
+    def advance(
+        self, observations: Tensor, static: Tensor, previous_actions: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        """(B, d) the states of B stays at their next step, and the memory for the step after.
+
+        This default remembers the whole history and encodes it again.
+
+        Args:
+            observations: (B, D) o_t.
+            static: (B, S) c.
+            previous_actions: (B,) a_{t-1}. It is `UNKNOWN` at a first step.
+            memory: None at the first step, then the last call's. It has a row for each stay, so
+                `memory[mask]` drops the stays that have ended.
+        """
+        latest = torch.cat([observations, previous_actions.unsqueeze(1)], 1).unsqueeze(1)
+        memory = latest if memory is None else torch.cat([memory, latest], 1)
+        actions = memory[..., -1].long().roll(-1, 1).flatten()
+        lengths = actions.new_full((len(memory),), memory.shape[1])
+        rows = memory[..., :-1].flatten(0, 1)
+        stays = Trajectories.of(rows, actions, lengths, self.n_actions, static=static)
+        return self.last(stays), memory
+
     def last(self, stays: Trajectories) -> Tensor:
-        """(B, d) each stay's latest state: all that a policy in use needs."""
+        """(B, d) each stay's latest state."""
         return self(stays)[stays.last]
+
+    def inputs(self, stays: Trajectories) -> Tensor:
+        """(N, D + S + K) each row's o_t, c and one-hot a_{t-1}."""
+        return self.join(stays.observations, stays.static[stays.stay], stays.previous_actions)
+
+    def join(self, observations: Tensor, static: Tensor, actions: Tensor) -> Tensor:
+        """These side by side, the actions one-hot."""
+        choices = torch.arange(self.n_actions, device=actions.device)
+        return torch.cat([observations, static, actions.unsqueeze(1) == choices], 1)
 
     @torch.no_grad()
     def encode(self, stays: Trajectories) -> Trajectories:
@@ -61,26 +107,55 @@ class Encoder(VersionedModule):
         states = [self(stays.select(each).to(self.device)) for each in batches]
         return stays.with_states(torch.cat(states).to(stays.lengths.device))
 
-    def loss(self, stays: Trajectories) -> tuple[Tensor, int]:
-        """The loss summed over the steps that have a successor, and their number."""
-        following = stays.observations.index_select(0, stays.step.nonzero()[:, 0])
-        return gaussian_loss(self.predict_next(stays.without_last_steps()), following), len(
-            following
-        )
+    def decode(self, states: Tensor, stays: Trajectories) -> Tensor:
+        """(N, D) each row's next observation, from its state."""
+        return self.decoder(states, stays.one_hot(stays.actions))
 
     def predict_next(self, stays: Trajectories) -> Tensor:
         """(N, D) each row's next observation."""
-        return self.decoder(self(stays), stays.one_hot(stays.actions))
+        return self.decode(self(stays), stays)
+
+    def loss(self, stays: Trajectories) -> tuple[Tensor, int]:
+        """The loss summed over the steps that have a successor, and their number."""
+        following, history = next_observations(stays), stays.without_last_steps()
+        return gaussian_loss(self.predict_next(history), following), len(following)
+
+    def objective(self, stays: Trajectories) -> tuple[Tensor, Tensor]:
+        """What training minimises, and the first value of `loss`. Both are sums over steps."""
+        if not self.acuity_weight:
+            total, _ = self.loss(stays)
+            return total, total
+        history = stays.without_last_steps()
+        states = self(history)
+        total = gaussian_loss(self.decode(states, history), next_observations(stays))
+        return total + self.acuity_loss(states, history), total
+
+    def acuity_loss(self, states: Tensor, stays: Trajectories) -> Tensor:
+        if not self.acuity_weight:
+            return states.new_zeros(())
+        if stays.acuity is None or not stays.acuity.shape[1]:
+            raise InputError(
+                "acuity_weight is above 0, and the stays have no severity scores. "
+                "Set the recipe's `acuity` to the columns that hold them."
+            )
+        return -self.acuity_weight * summed_correlation(states, stays.acuity)
+
+    def setup(self, stage: str) -> None:
+        if stage == "fit" and not self.trained:
+            for name, weight in self.named_parameters():
+                weight.requires_grad_(name.startswith("decoder."))
 
     def training_step(self, stays: Trajectories) -> Tensor:
+        objective, total = self.objective(stays)
+        self.train_loss.update(total.detach(), len(stays.actions) - len(stays))
         # DDP averages gradients over ranks, and this loss is a sum.
-        return self._step(stays, self.train_loss) * self.trainer.world_size
+        return objective * self.trainer.world_size
 
     def validation_step(self, stays: Trajectories) -> None:
-        self._step(stays, self.val_loss)
+        self.val_loss.update(*self.loss(stays))
 
     def test_step(self, stays: Trajectories) -> None:
-        self._step(stays, self.test_loss)
+        self.test_loss.update(*self.loss(stays))
 
     def predict_step(self, stays: Trajectories) -> Tensor:
         return self(stays)
@@ -99,14 +174,9 @@ class Encoder(VersionedModule):
         weights = [each for each in self.parameters() if each.requires_grad]
         return torch.optim.Adam(weights, self.lr, amsgrad=True, fused=True)
 
-    def _step(self, stays: Trajectories, metric: MeanPerStep) -> Tensor:
-        total, count = self.loss(stays)
-        metric.update(total.detach(), count)
-        return total
-
     def _report(self, name: str, metric: MeanPerStep) -> Tensor:
         # Logging once an epoch, not on each step, saves a tenth of a small model's time.
         mean = metric.compute()
         metric.reset()
-        self.log(name, mean, sync_dist=True)
+        self.log_dict({name: mean, f"{name}_per_feature": mean / self.n_features}, sync_dist=True)
         return mean

@@ -11,6 +11,7 @@ from sepsis_encoders.encoder import Encoder
 from sepsis_graphs.gatv2 import SnapshotGATv2
 from sepsis_graphs.network import SnapshotNetwork
 from sepsis_graphs.sage import SnapshotSAGE
+from sepsis_graphs.stepping import advance
 
 
 class GraphEncoder(Encoder):
@@ -23,6 +24,8 @@ class GraphEncoder(Encoder):
     """
 
     network_class: type[SnapshotNetwork]
+    shared_depth: int
+    """The deepest stack whose snapshots share all their work, so that it needs no history."""
 
     def __init__(
         self, depth: int, width: int = 64, action_nodes: bool = False, **kwargs: Any
@@ -42,6 +45,15 @@ class GraphEncoder(Encoder):
         pooled = self.network.pooled(self._nodes(stays))
         return self.decoder(pooled, stays.one_hot(stays.actions), self.network.readout)
 
+    def advance(
+        self, observations: Tensor, static: Tensor, previous_actions: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        if len(self.network.layers) > self.shared_depth:
+            return super().advance(observations, static, previous_actions, memory)
+        if self.action_nodes:
+            observations = self.join(observations, static[:, :0], previous_actions)
+        return advance(self.network, observations, static, previous_actions, memory)
+
     def last(self, stays: Trajectories) -> Tensor:
         return self.network.last(self._nodes(stays))
 
@@ -56,6 +68,7 @@ class GraphSAGE(GraphEncoder):
     """Mean-aggregating GraphSAGE. Without `action_nodes` it sees no action."""
 
     network_class = SnapshotSAGE
+    shared_depth = 2
 
     def __init__(self, depth: int = 2, **kwargs: Any) -> None:
         super().__init__(depth=depth, **kwargs)
@@ -65,6 +78,7 @@ class GATv2(GraphEncoder):
     """Graph attention, which sees actions as edge attributes."""
 
     network_class = SnapshotGATv2
+    shared_depth = 1
 
     def __init__(self, depth: int = 1, **kwargs: Any) -> None:
         super().__init__(depth=depth, **kwargs)
