@@ -32,7 +32,7 @@ def candidates(world: World, training: Trajectories, seed: int) -> dict[str, Can
     clusters = Clusters.fit(training.states, seed)
     states = clusters.nearest(training.states).numpy()
     return _known(world.truth) | {
-        name: _learned(world, clusters, _plan(training, states, len(clusters), caution))
+        name: of_clusters(world, clusters, _plan(training, states, len(clusters), caution))
         for name, caution in CAUTION.items()
     }
 
@@ -78,7 +78,8 @@ def _plan(log: Trajectories, states: np.ndarray, size: int, caution: float) -> T
     return log.one_hot(torch.tensor(np.where(counts > 0, advantages, -1).argmax(1)))
 
 
-def _learned(world: World, clusters: Clusters, table: Tensor) -> Candidate:
+def of_clusters(world: World, clusters: Clusters, table: Tensor) -> Candidate:
+    """The policy that looks up the nearest cluster in a (Z, K) table."""
     rng = np.random.default_rng(0)
 
     def actor(observations: np.ndarray, _: np.ndarray, traits: Any) -> tuple[np.ndarray, Any]:

@@ -34,6 +34,7 @@ class Clusters:
 
         Each round splits every cluster in two, moves the means, and merges what differs by no
         more than chance. Unlike k-means, this neither lumps rare states nor cuts up common ones.
+        With only a few noisy features it errs towards too many clusters.
         """
         generator = torch.Generator().manual_seed(seed)
         limit = max(1, min(MAX_CLUSTERS, len(x) // ROWS_FOR_A_CLUSTER))
