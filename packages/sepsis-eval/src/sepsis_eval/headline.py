@@ -1,7 +1,7 @@
 """The one rule that gives a policy's value, its interval and the verdict, on any data."""
 
 from dataclasses import dataclass, replace
-from math import hypot
+from math import copysign, hypot
 from typing import Self
 
 from sepsis_eval.importance import point_estimate
@@ -15,7 +15,7 @@ MIN_OF_EACH_OUTCOME = 3
 MAX_UNSEEN = 0.1
 MAX_MISFIT = 0.6
 SMALL_SAMPLE = 8.0  # Over the number of patients, the SD of the bias that thin counts leave.
-THIN_STATES = 0.3  # The further understatement when only the judged stays are counted.
+THIN_STATES = 0.3  # The most further understatement when only the judged stays are counted.
 WORTH_SAYING = 0.01  # An allowance with a smaller SD goes unmentioned.
 TRUSTED_ESS = 100
 
@@ -86,8 +86,9 @@ class Headline:
         misfit = setting.misfit * readings.stake
         error = hypot(noise, sampling, support, misfit)
         # Rough states understate any effect, and hide the harm of rare actions most of all.
-        roughness = 2 * setting.misfit + (0 if readings.other else THIN_STATES)
-        understated = roughness * (value - clinicians.value)
+        effect = value - clinicians.value
+        thinness = 0 if readings.other else min(THIN_STATES * abs(effect), readings.borrowed)
+        understated = 2 * setting.misfit * effect + copysign(thinness, effect)
         downside = hypot(min(understated, 0), setting.misfit * rare * readings.swing)
         upside = max(understated, 0)
         allowances = {
