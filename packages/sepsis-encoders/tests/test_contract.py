@@ -14,10 +14,16 @@ from sepsis_data.batches import Batches
 from sepsis_data.errors import Diverged, InputError
 from sepsis_data.trajectories import Trajectories
 from sepsis_encoders.autoencoder import Autoencoder
+from sepsis_encoders.ddm import DDM
+from sepsis_encoders.differential import CDE, ODERNN
+from sepsis_encoders.dst import DST
 from sepsis_encoders.encoder import Encoder
+from sepsis_encoders.feature_graph import FeatureGraph
 from sepsis_encoders.graph import GATv2, GraphSAGE
 from sepsis_encoders.identity import Identity
+from sepsis_encoders.recurrent_graph import RecurrentGraph
 from sepsis_encoders.rnn import AIS, RNN
+from sepsis_encoders.transformer import Transformer
 
 
 class Trend(Encoder):
@@ -41,6 +47,13 @@ ENCODERS = {
     "identity": Identity,
     "rnn": RNN,
     "ais": AIS,
+    "ddm": DDM,
+    "dst": DST,
+    "ode-rnn": ODERNN,
+    "cde": CDE,
+    "transformer": Transformer,
+    "feature-graph": FeatureGraph,
+    "recurrent-graph": RecurrentGraph,
     "trend": Trend,
 }
 LENGTHS = st.lists(st.integers(1, 8), min_size=1, max_size=5)
@@ -75,10 +88,10 @@ def stepped(encoder, stays):
     return states
 
 
-def trainer(epochs=1):
+def trainer(epochs=1, **others):
     return Trainer(
         max_epochs=epochs, accelerator="cpu", logger=False, enable_checkpointing=False,
-        enable_progress_bar=False, enable_model_summary=False,
+        enable_progress_bar=False, enable_model_summary=False, **others,
     )  # fmt: skip
 
 
@@ -95,6 +108,7 @@ def test_the_future_leaves_a_state_as_it_was(build, lengths, now):
     )
     past = stays.step <= now
     assert torch.equal(encoder(changed)[past], encoder(stays)[past])
+    assert torch.equal(*(encoder.predict_next(x)[stays.step < now] for x in (changed, stays)))
     assert past.all() or not torch.equal(encoder(changed), encoder(stays))
 
 
@@ -166,14 +180,39 @@ def test_the_loss_is_the_gaussian_likelihood_of_real_next_steps(build):
     assert scores["val_loss_per_feature"] == pytest.approx(-truth.mean().item())
 
 
+def test_it_learns_an_actions_effect(build):
+    encoder, stays = build(lr=0.01, inject_action=True), random_stays([2] * 128)
+    stays = replace(stays, observations=stays.one_hot(stays.previous_actions)[:, :3] * 3)
+    stays, optimizer = replace(stays, static=stays.static * 0), encoder.configure_optimizers()
+    for _ in range(300):
+        objective, total = encoder.objective(stays)
+        if total / 128 - 1.5 * math.log(2 * math.pi) < 0.2:
+            return
+        optimizer.zero_grad()
+        objective.backward()
+        optimizer.step()
+    pytest.fail(f"The loss stopped at {total / 128:.2f}")
+
+
 @pytest.mark.parametrize("inject_action", [True, False])
-def test_it_learns_an_actions_effect_only_if_told_the_action(build, inject_action):
-    encoder, stays = build(lr=0.01, inject_action=inject_action), random_stays([2] * 512)
-    effect = stays.one_hot(stays.previous_actions)[:, :3] * 3
-    stays = replace(stays, observations=effect)
-    trainer(15).fit(encoder, Batches(stays, 128, seed=0))
-    total, count = encoder.loss(stays)
-    assert (total / count - 1.5 * math.log(2 * math.pi) < 0.2) == inject_action
+def test_its_decoder_knows_the_action_only_if_told(build, inject_action):
+    encoder, stays = build(inject_action=inject_action), random_stays([4, 2])
+    other = replace(
+        stays, actions=torch.where(stays.is_last, (stays.actions + 1) % 4, stays.actions)
+    )
+    assert torch.equal(encoder.predict_next(stays), encoder.predict_next(other)) != inject_action
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("settings", [{"acuity_weight": 1.0}, {"trained": False}])
+def test_two_ranks_learn_what_one_does(build, settings):
+    # The batches leave a rank empty, and with one-step stays alone.
+    batches = Batches(random_stays([5, 1, 4, 1, 3, 6, 2, 7, 3]), 4)
+    one, two = build(**settings), build(**settings)
+    trainer(2).fit(one, batches)
+    trainer(2, devices=2, strategy="ddp_fork", use_distributed_sampler=False).fit(two, batches)
+    torch.testing.assert_close(*(e.loss(batches.stays)[0] for e in (one, two)), atol=0, rtol=1e-4)
+    torch.testing.assert_close(one(batches.stays), two(batches.stays), atol=2e-3, rtol=0)
 
 
 def test_a_checkpoint_rebuilds_it_and_a_newer_one_is_refused(build, tmp_path):

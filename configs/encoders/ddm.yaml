@@ -1,0 +1,10 @@
+model:
+  class_path: sepsis_encoders.ddm.DDM
+  init_args:
+    latent: 64
+    lr: 0.001
+data:
+  batch_size: 128
+trainer:
+  max_epochs: 500
+  check_val_every_n_epoch: 1
