@@ -65,7 +65,8 @@ class OffPolicyScores(Callback):
 
 
 def _log_seeds(module: Any, name: str, values: Tensor) -> None:
-    for seed, value in zip(module.seeds, values, strict=True):
+    # torchmetrics squeezes the result of a single seed.
+    for seed, value in zip(module.seeds, values.reshape(-1), strict=True):
         _log(module, f"{name}/seed_{seed}", value)
 
 
