@@ -63,3 +63,18 @@ def test_only_earlier_advice_is_overwritten_and_ids_stay_text(sepsis, refusal, w
 def test_a_column_in_other_units_is_named(policy, table, rows, factor):
     with pytest.raises(InputError, match=r"Column map .* other units"):
         policy.recommend(table.assign(map=table["map"] * factor)[rows])
+
+
+def test_a_patient_unlike_the_training_data_is_flagged(policy, table):
+    usual = policy.recommend(table)
+    odd = policy.recommend(table.assign(map=table["map"].mask(table.index == 3, 250)))
+    assert usual["unfamiliar"].mean() < 0.1
+    assert (odd["unfamiliar"] > usual["unfamiliar"]).tolist() == (table.index == 3).tolist()
+    assert usual["clinicians_action"].between(0, 24).all()
+
+
+def test_one_stay_is_drawn(sepsis, refusal, ward_run):
+    sepsis("plot", ward_run, "=stay-7000", "--out", "course.svg")
+    assert all(word in Path("course.svg").read_text() for word in ("stay-7000", "Advised", "map"))
+    assert "no stay nobody" in refusal("plot", ward_run, "nobody", "--out", "other.png")
+    assert "new" in refusal("plot", ward_run, "=stay-7000", "--out", "course.svg")

@@ -1,4 +1,6 @@
 import math
+from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
@@ -7,11 +9,16 @@ from lightning import Trainer
 from sepsis_data.batches import Batches, Whole
 from sepsis_data.errors import Diverged, InputError
 from sepsis_data.trajectories import Trajectories
-from sepsis_rl.bcq import DiscreteBCQ
+from sepsis_rl.bcq import DiscreteBCQ, FactoredBCQ
 from sepsis_rl.cloning import Cloning
+from sepsis_rl.cql import DiscreteCQL
+from sepsis_rl.dqn import DoubleDQN
+from sepsis_rl.iql import DiscreteIQL
+from sepsis_rl.learner import Learner
+from sepsis_rl.tabular import AIClinician, ShrunkValueIteration
 from sepsis_rl.transitions import Transitions
 
-LEARNERS = [DiscreteBCQ, Cloning]
+SIZES = {"n_features": 3, "n_actions": 3}
 SMALL = {"n_features": 3, "n_actions": 3, "hidden": [16], "updates_per_epoch": 10}
 
 # Three rooms in a row. Action 0 ends the stay, with the chance of survival below; action 1 moves
@@ -45,37 +52,120 @@ def fitted(learner, epochs=2, **resume):
     return learner.eval()
 
 
-@pytest.mark.parametrize("kind", LEARNERS)
+LEARNERS = {
+    "bcq": partial(DiscreteBCQ, **SMALL),
+    "factored-bcq": partial(FactoredBCQ, **SMALL),
+    "cloning": partial(Cloning, **SMALL),
+    "dqn": partial(DoubleDQN, **SMALL),
+    "dueling-prioritised": partial(DoubleDQN, dueling=True, priority=0.6, **SMALL),
+    "cql": partial(DiscreteCQL, **SMALL),
+    "iql": partial(DiscreteIQL, expectile=0.9, sharpness=10, **SMALL),
+    "ai-clinician": partial(AIClinician, **SIZES),
+    "shrunk": partial(ShrunkValueIteration, **SIZES),
+}
+
+
+@pytest.mark.parametrize("kind", LEARNERS.values(), ids=LEARNERS)
 class TestContract:
-    def test_each_seed_gives_a_distribution(self, kind):
-        probabilities = fitted(kind(seeds=[1, 2], **SMALL))(torch.randn(5, 3))
-        assert probabilities.shape == (2, 5, 3)
-        assert (probabilities >= 0).all()
-        torch.testing.assert_close(probabilities.sum(-1), torch.ones(2, 5))
+    def test_each_seed_gives_a_distribution_over_the_allowed_actions(self, kind):
+        learner, states = fitted(kind(seeds=[1, 2])), torch.randn(6, 3)
+        allowed = torch.cat([torch.eye(3), 1 - torch.eye(3)]).bool()
+        free, limited = learner(states), learner.outputs(states, allowed)["probabilities"]
+        assert not limited[:, ~allowed].any()
+        for probabilities in (free, limited):
+            assert probabilities.shape == (2, 6, 3)
+            assert (probabilities >= 0).all()
+            torch.testing.assert_close(probabilities.sum(-1), torch.ones(2, 6))
 
     def test_a_seed_learns_the_same_alone_or_stacked(self, kind):
-        alone = fitted(kind(seeds=[7], **SMALL)).state_dict()
-        stacked = fitted(kind(seeds=[3, 7], **SMALL)).state_dict()
-        for name, weight in alone.items():
-            torch.testing.assert_close(stacked[name][1], weight[0])
-            assert not torch.equal(*stacked[name])
+        alone, stacked, states = (
+            fitted(kind(seeds=[7])),
+            fitted(kind(seeds=[3, 7])),
+            torch.rand(50, 3),
+        )
+        for name, values in stacked.outputs(states).items():
+            torch.testing.assert_close(values[1], alone.outputs(states)[name][0])
 
     def test_a_resumed_run_equals_an_unbroken_one(self, kind, tmp_path):
-        fitted(kind(**SMALL), 1).trainer.save_checkpoint(tmp_path / "half.ckpt")
-        resumed = fitted(kind(**SMALL), 3, ckpt_path=tmp_path / "half.ckpt", weights_only=True)
-        unbroken = fitted(kind(**SMALL), 3)
-        assert resumed.updates == 30
+        fitted(kind(), 1).trainer.save_checkpoint(tmp_path / "half.ckpt")
+        resumed = fitted(kind(), 3, ckpt_path=tmp_path / "half.ckpt", weights_only=True)
+        unbroken = fitted(kind(), 3)
+        assert resumed.updates == unbroken.updates
         torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
 
     def test_a_checkpoint_rebuilds_it(self, kind, tmp_path):
-        learner = fitted(kind(seeds=[4, 5], **SMALL))
-        learner.trainer.save_checkpoint(tmp_path / "model.ckpt")
-        loaded = kind.load_from_checkpoint(tmp_path / "model.ckpt", weights_only=True)
-        assert torch.equal(loaded(torch.eye(3)), learner(torch.eye(3)))
+        learner, path = fitted(kind(seeds=[4, 5])), tmp_path / "model.ckpt"
+        learner.trainer.save_checkpoint(path)
+        for loaded in (
+            kind.func.load_from_checkpoint(path, weights_only=True),
+            Learner.restore(path),
+        ):
+            assert torch.equal(loaded(torch.eye(3)), learner(torch.eye(3)))
 
-    def test_a_diverging_loss_stops_training(self, kind):
-        with pytest.raises(Diverged, match="lr"):
-            fitted(kind(lr=1e30, **SMALL))
+    def test_it_plans_for_the_actions_that_it_will_be_allowed(self, kind):
+        """With no cure, walking on pays only if the last room may be left by action 0."""
+        if kind.func is Cloning:
+            pytest.skip("does not plan")
+        stays, chosen = corridor(), []
+        for last_room in ([True, True, False], [False, True, False]):
+            allowed = torch.tensor([[True, True, False], [True, True, False], last_room])
+            learner = kind(lr=0.01, updates_per_epoch=100, batch_size=512)
+            learner.polyak = 0.1
+            trainer(3).fit(learner, Whole(replace(stays, allowed=allowed[stays.step])))
+            chosen.append(
+                learner.outputs(torch.eye(3), allowed)["probabilities"][0].argmax(1).tolist()
+            )
+        assert chosen[0] == [1, 1, 0]
+        assert chosen[1][0] == 0
+
+
+def test_a_diverging_loss_stops_training():
+    with pytest.raises(Diverged, match="lr"):
+        fitted(DiscreteBCQ(lr=1e30, **SMALL))
+
+
+def test_factored_values_add_up_over_drugs():
+    q = FactoredBCQ(grid=[2, 3], n_features=3, n_actions=6).q(torch.randn(4, 3)).view(4, 2, 3)
+    torch.testing.assert_close(q[:, 1] - q[:, 0], (q[:, 1, :1] - q[:, 0, :1]).expand(4, 3))
+    assert (q.flatten(1).std(1) > 0).all()
+
+
+def test_prioritised_replay_draws_large_errors_more_and_weighs_them_less():
+    learner = DoubleDQN(
+        n_features=1, n_actions=1, hidden=[], priority=1, correction=1, batch_size=64
+    )
+    learner.q[0].bias.data.zero_()
+    stays = Trajectories.of(torch.zeros(2, 1), torch.zeros(2).long(), torch.ones(2).long(), 1)
+    rows = learner._minibatches(Transitions.of(replace(stays, rewards=torch.tensor([0.99, 2.99]))))
+    assert rows.float().mean().item() == pytest.approx(0.75, abs=0.01)
+    assert learner.weights[0].tolist() == pytest.approx([1, 1 / 3])
+
+
+@pytest.mark.parametrize("kind", [AIClinician, ShrunkValueIteration])
+@pytest.mark.parametrize(("visitors", "is_saved"), [(10, False), (11, True)])
+def test_a_centroid_needs_eleven_patients(kind, visitors, is_saved):
+    """However many rows they have."""
+    lengths = torch.full((200,), 30)
+    states = (torch.arange(200) < visitors).float().repeat_interleave(lengths)[:, None] * 50
+    learner = kind(n_features=1, n_actions=1)
+    trainer(1).fit(learner, Whole(Trajectories.of(states, torch.zeros(6000).long(), lengths, 1)))
+    assert len(learner.tables[0].offsets) == 1 + is_saved
+
+
+def test_the_ai_clinician_solves_the_counts_and_masks_rare_actions():
+    assert fitted(AIClinician(discount=0.9, **SIZES), 1)(torch.eye(3))[0, :2].argmax(
+        1
+    ).tolist() == [2, 2]
+    assert fitted(AIClinician(rare=100, **SIZES), 1)(torch.eye(3))[0].argmax(1).tolist() == [
+        1,
+        1,
+        0,
+    ]
+
+
+def test_with_no_gain_in_sight_a_tabular_learner_does_as_the_clinicians():
+    learner = fitted(AIClinician(rare=10_000, **SIZES), 1)
+    torch.testing.assert_close(learner(torch.eye(3))[0], CLINICIANS.expand(3, 3), atol=0.04, rtol=0)
 
 
 def test_bcq_finds_the_optimum_among_the_allowed_actions():

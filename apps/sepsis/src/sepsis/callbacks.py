@@ -18,7 +18,7 @@ from sepsis_data.errors import InputError
 from sepsis_data.files import atomic, write_json
 
 FORMAT = 1
-HISTORY, LAST, BEST = "history.json", "last.ckpt", "best.ckpt"
+HISTORY, TIMING, LAST, BEST = "history.json", "timing.json", "last.ckpt", "best.ckpt"
 SECONDS_BETWEEN_SAVES = 5
 SECONDS_BETWEEN_LINES = 30
 
@@ -45,12 +45,18 @@ class Journal(Checkpoint):
         self.folder, self.snapshots = Path(folder), snapshots
         self.history: dict[str, list[list[float]]] = {}
         self.best, self.saved_at = math.inf, time.monotonic()
+        self.started_at = self.saved_at
 
     def state_dict(self) -> dict[str, Any]:
-        return {"history": self.history, "best": self.best}
+        return {"history": self.history, "best": self.best, "seconds": self.seconds}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.history, self.best = state_dict["history"], state_dict["best"]
+        self.started_at -= state_dict["seconds"]
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started_at
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         epoch, epochs = trainer.current_epoch + 1, trainer.max_epochs or 1
@@ -75,6 +81,7 @@ class Journal(Checkpoint):
         if not self.snapshots and self.best == math.inf:
             trainer.save_checkpoint(self.folder / BEST, weights_only=True)
         if trainer.is_global_zero:
+            write_json(self.folder / TIMING, {"format": FORMAT, "seconds": self.seconds})
             write_json(self.folder / HISTORY, {"format": FORMAT, "metrics": self.history})
 
 

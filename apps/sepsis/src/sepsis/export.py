@@ -8,6 +8,7 @@ from sepsis.policy import Policy
 from sepsis.run_folder import RunFolder
 from sepsis_data.cohort import Cohort
 from sepsis_data.files import atomic, write_json
+from sepsis_rl.rewards import rewards
 
 FORMAT = 1
 
@@ -21,7 +22,7 @@ def export(run: Path, policy: Policy, cohort: Cohort, out: Path) -> None:
         patient=cohort.stays["patient"].to_numpy()[stay],
         split=parts.to_numpy()[stay],
         action=actions.mask(actions < 0),
-        reward=stays.rewards.numpy(),
+        reward=rewards(cohort, policy.reward).numpy(),
         terminal=stays.is_last.numpy(),
         died=cohort.stays["died"].to_numpy()[stay],
     )

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import numpy as np
+import pandas as pd
 from torch import Tensor
 
 from sepsis.policy import Policy
@@ -14,6 +16,7 @@ from sepsis_data.console import console
 from sepsis_data.preparation import Preparation
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval import Evaluator
+from sepsis_eval.departures import departures
 
 FORMAT = 1
 SCALING_NEEDS = 30  # Stays. With fewer to fit on, features are scaled by the judged stays.
@@ -42,16 +45,29 @@ class Judge:
             name: each.probabilities(judged) if isinstance(each, Policy) else each
             for name, each in policies.items()
         }
-        results = {"format": FORMAT, **self.evaluator.judge(log, probabilities)}
+        results: dict[str, Any] = {"format": FORMAT, **self.evaluator.judge(log, probabilities)}
         known = log.actions != UNKNOWN
         results["clinicians"]["actions"] = _shares(log.one_hot(log.actions[known]))
         for row in results["policies"]:
             row["actions"] = _shares(probabilities[row["name"]][known])
+            row["departures"] = self._departures(probabilities[row["name"]], log, judged)
         for row in [results["clinicians"], *results["policies"], *results["baselines"]]:
             row["true_value"] = None
         if truth := Truth.behind(judged):
             self._add_truth(results, policies, log, truth)
         return results
+
+    def _departures(
+        self, probabilities: Tensor, log: Trajectories, cohort: Cohort
+    ) -> list[dict[str, Any]]:
+        behaviour, grid = self.evaluator.case(log).behaviour, self.view.actions.grid
+        return [
+            {"by": by, "group": group, **row}
+            for by, groups in _clinical_groups(cohort, log).items()
+            for group, row in departures(probabilities, behaviour, log, groups, grid)
+            .to_dict("index")
+            .items()
+        ]
 
     def _add_truth(
         self,
@@ -68,12 +84,28 @@ class Judge:
         baselines = self.evaluator.baselines(log)
         for row in results["baselines"]:
             if row["name"] == "likeliest":
-                row["true_value"] = truth.of(self.view, self._likeliest)
+                row["true_value"] = truth.of_history(self.view, self._likeliest)
             else:
                 row["true_value"] = truth.of_constant(baselines[row["name"]][0])
 
     def _likeliest(self, stays: Trajectories) -> Tensor:
-        return self.evaluator.baselines(stays)["likeliest"][stays.last]
+        return self.evaluator.baselines(stays)["likeliest"]
+
+
+def _clinical_groups(cohort: Cohort, log: Trajectories) -> dict[str, pd.Series]:
+    groups = {}
+    if "sofa" in cohort.steps:
+        labels = ["under 5", "5 to 9", "10 or more"]
+        groups["SOFA"] = pd.cut(
+            cohort.steps["sofa"], [-np.inf, 5, 10, np.inf], right=False, labels=labels
+        )
+    if "septic_shock" in cohort.stays:
+        shock = cohort.stays["septic_shock"].astype(float).map({0: "no", 1: "yes"})
+        groups["Septic shock"] = shock.repeat(cohort.lengths)
+    labels = ["1st", "2nd to 6th", "7th to 12th", "later"]
+    return groups | {
+        "Decision": pd.cut(pd.Series(log.step.numpy()), [-1, 0, 5, 11, np.inf], labels=labels)
+    }
 
 
 def _shares(probabilities: Tensor) -> list[float]:

@@ -1,8 +1,8 @@
 """A treatment policy: scaler, encoder and learner joined, from clinical units to advice."""
 
 import pkgutil
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
@@ -13,18 +13,21 @@ from torch import Tensor
 
 import sepsis_encoders
 import sepsis_rl
+from sepsis_data.checkpoints import load_tensors, save_tensors
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
-from sepsis_data.files import read_json
+from sepsis_data.files import read_json, write_json
 from sepsis_data.preparation import Preparation
 from sepsis_data.sources import CohortOptions, kind_of_source, load_cohort
 from sepsis_data.tables import TableOptions, read_table
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_encoders.encoder import Encoder
+from sepsis_rl.familiarity import Familiarity
 from sepsis_rl.learner import Learner
+from sepsis_rl.limits import Limits
 
 FORMAT = 1
-POLICIES = "policies.json"
+POLICIES, FAMILIARITY = "policies.json", "familiarity.pt"
 STATES_AT_ONCE = 2**14
 
 
@@ -33,6 +36,8 @@ class Policy:
     """One seed of a learner on an encoder's states.
 
     Attributes:
+        clinicians: Their clone, on the scaled features.
+        reward: The name of what it was trained to seek.
         source: The kind of source that it was trained on.
         settings: How that cohort was built, so that new data is read alike.
     """
@@ -42,6 +47,10 @@ class Policy:
     encoder: Encoder
     learner: Learner
     seed: int
+    limits: Limits
+    clinicians: Learner
+    familiarity: Familiarity
+    reward: str | None
     source: str
     settings: dict[str, Any]
 
@@ -60,6 +69,10 @@ class Policy:
             Encoder.restore(run / entries[name]["encoder"]),
             Learner.restore(run / entries[name]["learner"]),
             entries[name]["seed"],
+            Limits(**stored["limits"]),
+            Learner.restore(run / stored["clinicians"]),
+            Familiarity(**load_tensors(run / FAMILIARITY, FORMAT)["familiarity"]),
+            stored["reward"],
             stored["source"],
             stored["settings"],
         )
@@ -67,17 +80,30 @@ class Policy:
     def recommend(self, data: pd.DataFrame | Cohort) -> pd.DataFrame:
         """Advice for each row of a plain table, sorted by `stay` and `step`.
 
-        The columns are `stay`, `step`, `p_0` ... `p_{K-1}`, the likeliest `action`, and what that
-        means in doses where the training data had them.
+        The columns are `stay`, `step`, `p_0` ... `p_{K-1}`, the likeliest `action` and what it
+        means in doses, `clinicians_action`, and whether the patient is `unfamiliar`.
         """
         if isinstance(data, pd.DataFrame):
             settings = self.settings if kind_of_source(self.source) == "table" else {}
             data = read_table(data, TableOptions.from_settings(settings), for_advice=True)
         self.preparation.require_like_training(data)
-        probabilities = pd.DataFrame(self.probabilities(data).numpy()).add_prefix("p_")
-        actions = probabilities.to_numpy().argmax(axis=1)
-        advice = data.steps[["stay", "step"]].join(probabilities).assign(action=actions)
-        return advice.join(self.preparation.actions.meanings(), on="action")
+        return self.advise(data)
+
+    def advise(self, cohort: Cohort) -> pd.DataFrame:
+        """`recommend` for a cohort that is known to be in the right units."""
+        stays, probabilities = self.preparation(cohort), self.probabilities(cohort).numpy()
+        advice = cohort.steps[["stay", "step"]].join(pd.DataFrame(probabilities).add_prefix("p_"))
+        usual = [
+            self.clinicians(each).mean(0).argmax(1) for each in stays.states.split(STATES_AT_ONCE)
+        ]
+        return (
+            advice.assign(action=probabilities.argmax(axis=1))
+            .join(self.preparation.actions.meanings(), on="action")
+            .assign(
+                clinicians_action=torch.cat(usual).numpy(),
+                unfamiliar=self.familiarity.is_unfamiliar(stays).numpy(),
+            )
+        )
 
     def read(self, data: str, options: CohortOptions, for_advice: bool = False) -> Cohort:
         """Any data, read as the training data was unless `options` say otherwise."""
@@ -91,19 +117,57 @@ class Policy:
             raise InputError(f"The policy's steps are {ours:g} hours, and the data's {theirs:g}.")
         stays = self.preparation(cohort)
         earlier = stays.actions[~stays.is_last]
-        if self.encoder.sees_actions and len(earlier) and (earlier == UNKNOWN).all():
+        looks_back = self.encoder.sees_actions or self.limits.look_back
+        if looks_back and len(earlier) and (earlier == UNKNOWN).all():
             needed = " and ".join(self.preparation.actions.levels) or "action"
             raise InputError(f"This policy uses earlier treatments, and the data has no {needed}.")
-        return self.encoder.encode(stays)
+        allowed = self.limits.allowed(cohort, self.preparation.actions)
+        return self.encoder.encode(replace(stays, allowed=allowed))
 
     def probabilities(self, cohort: Cohort) -> Tensor:
         """(N, K) for each step of the cohort."""
-        return self.act(self.encode(cohort).observations)
+        stays = self.encode(cohort)
+        return self.act(stays.observations, stays.allowed)
 
-    def act(self, states: Tensor) -> Tensor:
-        """(N, d) states -> (N, K)."""
-        place = self.learner.seeds.index(self.seed)
-        return torch.cat([self.learner(each)[place] for each in states.split(STATES_AT_ONCE)])
+    def act(self, states: Tensor, allowed: Tensor | None = None) -> Tensor:
+        """(N, d) states -> (N, K), among the (N, K) allowed actions."""
+        place, chunks = self.learner.seeds.index(self.seed), []
+        for rows in torch.arange(len(states)).split(STATES_AT_ONCE):
+            outputs = self.learner.outputs(states[rows], None if allowed is None else allowed[rows])
+            chunks.append(outputs["probabilities"][place])
+        return torch.cat(chunks)
+
+
+def store_policies(
+    run: Path,
+    policies: Mapping[str, tuple[Path, Path, int]],
+    clinicians: Path,
+    familiarity: Familiarity,
+    preparation: Preparation,
+    limits: Limits,
+    reward: str | None,
+    cohort: Cohort,
+) -> None:
+    """Write what `Policy.load` reads. A policy is its two checkpoints and its seed."""
+
+    def within(path: Path) -> str:
+        return path.relative_to(run).as_posix()
+
+    save_tensors(run / FAMILIARITY, {"format": FORMAT, "familiarity": asdict(familiarity)})
+    content = {
+        "format": FORMAT,
+        "policies": [
+            {"name": name, "encoder": within(encoder), "learner": within(learner), "seed": seed}
+            for name, (encoder, learner, seed) in policies.items()
+        ],
+        "clinicians": within(clinicians),
+        "limits": asdict(limits),
+        "reward": reward,
+        "source": cohort.source,
+        "settings": cohort.settings,
+        "preparation": preparation.to_dict(),
+    }
+    write_json(run / POLICIES, content)
 
 
 def _import_models(imports: Sequence[str]) -> None:

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
@@ -18,6 +19,7 @@ from sepsis.training import HARDWARE
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.files import UNFINISHED, atomic, read_json, require_vacant, write_json
+from sepsis_data.page import cohort_page
 from sepsis_data.simulators import SIMULATORS
 
 FORMAT = 1
@@ -71,6 +73,12 @@ class RunFolder:
                 yield
         except Timeout as error:
             raise InputError(f"Another process is running in {self.path}.") from error
+
+    def store_cohort(self, cohort: Cohort, split: np.ndarray) -> None:
+        if not self.cohort.exists():
+            cohort.save(self.cohort, {"cohort.html": cohort_page(cohort)})
+        with atomic(self.split) as draft:
+            cohort.stays[["stay", "patient"]].assign(part=split).to_parquet(draft, index=False)
 
     def parts_of(self, cohort: Cohort) -> pd.Series:
         """For each stay of any cohort, the part of this run that its patient was in, or "new"."""

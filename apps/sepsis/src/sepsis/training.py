@@ -5,16 +5,16 @@ import subprocess
 import sys
 from argparse import ArgumentError
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import yaml
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser
 
-from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST
+from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST, TIMING
 from sepsis.config_files import merged
 from sepsis.lightning_cli import CLI, SIZES
 from sepsis.messages import explain
@@ -53,7 +53,7 @@ class Training:
     folder: Path
     snapshots: int = 0
 
-    def check(self) -> None:
+    def checked(self) -> Self:
         """Refuse a bad setting now, and not after the stages before this one have run."""
         parser = LightningArgumentParser(exit_on_error=False)
         parser.add_argument("--seed_everything", type=int)
@@ -70,6 +70,14 @@ class Training:
             self._processes()
         except (ArgumentError, ValueError, MisconfigurationException) as error:
             raise InputError(f"{self.key}: {explain(error) or error}") from error
+        return self
+
+    def with_grid(self, grid: dict[str, int]) -> Self:
+        """A model whose config says `grid: null` is told the levels of each drug."""
+        if self.stage["model"].get("init_args", {}).get("grid", "absent") is not None:
+            return self
+        levels = {"model": {"init_args": {"grid": list(grid.values()) or None}}}
+        return replace(self, stage=merged(self.stage, levels))
 
     def run(self, source: Path) -> None:
         """Train on the stays in this file, unless that is done already."""
@@ -94,9 +102,19 @@ class Training:
         """Those to choose among, earliest first."""
         if not self.snapshots:
             return [self.folder / BEST]
-        return sorted(
-            self.folder.glob("epoch-*.ckpt"), key=lambda path: (len(path.name), path.name)
-        )
+        return sorted(self.folder.glob("epoch-*.ckpt"), key=self.epoch_of)
+
+    @staticmethod
+    def epoch_of(checkpoint: Path) -> int:
+        return int(checkpoint.stem.removeprefix("epoch-"))
+
+    @property
+    def best_loss(self) -> float | None:
+        return min((loss for _, loss in self.history.get("val_loss", [])), default=None)
+
+    @property
+    def seconds(self) -> float:
+        return read_json(self.folder / TIMING, FORMAT)["seconds"]
 
     @property
     def history(self) -> dict[str, list[list[float]]]:

@@ -12,7 +12,18 @@ from sepsis.policy import Policy
 from sepsis_data.cohort import Cohort
 from sepsis_data.preparation import Preparation, scaled
 from sepsis_data.simulators import SIMULATORS, Simulator, load_simulator
-from sepsis_data.trajectories import UNKNOWN, Trajectories
+from sepsis_data.trajectories import Trajectories
+
+
+@dataclass(frozen=True)
+class Carried:
+    """What a roll-out keeps for each running stay: its first step's static features, and more."""
+
+    static: Tensor
+    memory: Tensor | None
+
+    def __getitem__(self, running: np.ndarray) -> "Carried":
+        return Carried(self.static[running], None if self.memory is None else self.memory[running])
 
 
 @dataclass(frozen=True)
@@ -34,32 +45,44 @@ class Truth:
         return self.world.solve(np.tile(probabilities.double().numpy(), (len(self.world.start), 1)))
 
     def of_policy(self, policy: Policy) -> float:
-        return self.of(policy.preparation, lambda stays: policy.act(policy.encoder.last(stays)))
+        allowed = policy.limits.table(policy.preparation.actions) if policy.limits else None
 
-    def of(self, preparation: Preparation, decide: Callable[[Trajectories], Tensor]) -> float:
-        """The survival under `decide`, which maps B stays so far to (B, K) for their last steps."""
+        def step(
+            observations: Tensor, static: Tensor, previous: Tensor, memory: Tensor | None
+        ) -> tuple[Tensor, Tensor]:
+            states, memory = policy.encoder.advance(observations, static, previous, memory)
+            return policy.act(states, None if allowed is None else allowed[previous]), memory
 
-        def actor(
-            observed: np.ndarray, previous: np.ndarray, memory: Tensor | None
-        ) -> tuple[np.ndarray, Tensor]:
-            # The memory is (B, t, D + S + 1): each step's scaled features and its action.
-            n_stays, width = len(observed), len(preparation.dynamic)
-            values = dict(zip(self.world.features, observed.T, strict=True))
-            features = [
-                scaled(each, values, n_stays) for each in (preparation.dynamic, preparation.static)
-            ]
-            latest = torch.cat([*features, torch.full((n_stays, 1), UNKNOWN)], 1).unsqueeze(1)
-            if memory is not None:
-                memory[:, -1, -1] = torch.from_numpy(previous)
-            memory = latest if memory is None else torch.cat([memory, latest], 1)
-            stays = Trajectories.of(
-                observations=memory[..., :width].flatten(0, 1),
-                static=memory[:, 0, width:-1],
-                actions=memory[..., -1].flatten().long(),
-                lengths=torch.full((n_stays,), memory.shape[1]),
-                n_actions=self.world.n_actions,
+        return self._roll_out(policy.preparation, step)
+
+    def of_history(
+        self, preparation: Preparation, decide: Callable[[Trajectories], Tensor]
+    ) -> float:
+        """Of `decide`, which maps whole stays to (N, K) probabilities."""
+
+        def step(
+            observations: Tensor, static: Tensor, previous: Tensor, memory: Tensor | None
+        ) -> tuple[Tensor, Tensor]:
+            stays, memory = Trajectories.so_far(
+                observations, static, previous, memory, self.world.n_actions
             )
-            return decide(stays).numpy(), memory
+            return decide(stays)[stays.last], memory
 
-        with torch.no_grad():
-            return self.world.roll_out(actor)
+        return self._roll_out(preparation, step)
+
+    @torch.no_grad()
+    def _roll_out(
+        self, preparation: Preparation, step: Callable[..., tuple[Tensor, Tensor]]
+    ) -> float:
+        def actor(
+            observed: np.ndarray, previous: np.ndarray, carried: Carried | None
+        ) -> tuple[np.ndarray, Carried]:
+            values, n_stays = dict(zip(self.world.features, observed.T, strict=True)), len(observed)
+            carried = carried or Carried(scaled(preparation.static, values, n_stays), None)
+            observations = scaled(preparation.dynamic, values, n_stays)
+            probabilities, memory = step(
+                observations, carried.static, torch.tensor(previous), carried.memory
+            )
+            return probabilities.numpy(), Carried(carried.static, memory)
+
+        return self.world.roll_out(actor)

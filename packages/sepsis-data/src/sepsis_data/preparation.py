@@ -95,7 +95,7 @@ class Preparation:
                 )
 
     def __call__(self, cohort: Cohort) -> Trajectories:
-        """Every stay and step of the cohort, in its order."""
+        """Every stay and step of the cohort, in its order, with +1 or -1 as the last reward."""
         stays, steps = cohort.stays, cohort.steps
         _require([*self.dynamic, *self.static], [*steps, *stays])
         table = pd.DataFrame({name: _by_step(cohort, name) for name in self.dynamic}, copy=False)
@@ -111,9 +111,6 @@ class Preparation:
             n_actions=self.actions.n_actions,
             survived=1 - torch.tensor(_numbers(stays["died"])) if "died" in stays else None,
         )
-        if "reward" in steps:
-            rewards = torch.tensor(_numbers(steps["reward"].fillna(0)), dtype=torch.float32)
-            trajectories = replace(trajectories, rewards=rewards)
         return replace(trajectories, patients=torch.tensor(pd.factorize(stays["patient"])[0]))
 
 

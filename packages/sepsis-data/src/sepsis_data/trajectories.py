@@ -67,6 +67,24 @@ class Trajectories:
         patients = torch.arange(len(lengths), device=lengths.device)
         return cls(observations, static, actions, rewards, lengths, survived, patients, n_actions)
 
+    @classmethod
+    def so_far(
+        cls,
+        observations: Tensor,
+        static: Tensor,
+        previous_actions: Tensor,
+        memory: Tensor | None,
+        n_actions: int,
+    ) -> tuple[Self, Tensor]:
+        """B stays that unfold a step at a time, and the (B, t, D + 1) memory for the next call."""
+        latest = torch.cat([observations, previous_actions.unsqueeze(1)], 1).unsqueeze(1)
+        memory = latest if memory is None else torch.cat([memory, latest], 1)
+        actions = memory[..., -1].long().roll(-1, 1).flatten()
+        lengths = actions.new_full((len(memory),), memory.shape[1])
+        return cls.of(
+            memory[..., :-1].flatten(0, 1), actions, lengths, n_actions, static=static
+        ), memory
+
     def __len__(self) -> int:
         return len(self.lengths)
 

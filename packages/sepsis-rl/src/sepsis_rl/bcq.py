@@ -1,6 +1,8 @@
-"""Discrete batch-constrained Q-learning.
+"""Discrete batch-constrained Q-learning, plain and factored.
 
-Fujimoto et al. 2019, "Benchmarking Batch Deep Reinforcement Learning Algorithms".
+Fujimoto et al. 2019, "Benchmarking Batch Deep Reinforcement Learning Algorithms". Tang et al.
+2022, "Leveraging Factored Action Spaces for Efficient Offline Reinforcement Learning in
+Healthcare".
 """
 
 import math
@@ -8,67 +10,61 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from sepsis_data.errors import InputError
-from sepsis_rl.learner import Learner
-from sepsis_rl.networks import StackedMLP, taken
+from sepsis_rl.networks import Spread, cross_entropy, taken
 from sepsis_rl.transitions import Transitions
+from sepsis_rl.value import QLearner, only
 
 
-class DiscreteBCQ(Learner):
+class DiscreteBCQ(QLearner):
     """Double DQN among the actions that a model of the clinicians, G, finds likely enough.
 
     Args:
-        hidden: Widths of the hidden layers of Q and of G.
-        threshold: tau. An action is allowed if G(a | s) / max G(. | s) is above it. 0 gives
+        threshold: tau. An action is a candidate if G(a | s) / max G(. | s) is above it. 0 gives
             double DQN, and near 1 gives cloning.
-        discount: gamma.
-        polyak: The share of the way that the target network moves on each update.
         logit_penalty: The weight on G's mean squared logit.
     """
 
-    def __init__(
-        self,
-        hidden: Sequence[int] = (64, 64),
-        threshold: float = 0.3,
-        discount: float = 0.99,
-        polyak: float = 0.01,
-        logit_penalty: float = 0.01,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, threshold: float = 0.3, logit_penalty: float = 0.01, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        if not (0 <= threshold < 1 and 0 <= discount <= 1 and 0 < polyak <= 1):
-            raise InputError(
-                "threshold must be in [0, 1), discount in [0, 1] and polyak in (0, 1], "
-                f"not {threshold}, {discount} and {polyak}."
-            )
+        if not 0 <= threshold < 1:
+            raise InputError(f"threshold must be in [0, 1), not {threshold}.")
         self.log_threshold = math.log(threshold) if threshold else -math.inf
-        self.discount, self.polyak, self.logit_penalty = discount, polyak, logit_penalty
-        sizes = [self.state_size, *hidden, self.n_actions]
-        self.q = StackedMLP(self.generators, sizes)
-        self.imitation = StackedMLP(self.generators, sizes)
-        self.q_target = self.target_of(self.q)
+        self.logit_penalty = logit_penalty
+        self.imitation = self.q_network()
 
     def loss(self, batch: Transitions) -> Tensor:
-        with torch.no_grad():
-            best = self.best_allowed(self.q(batch.next_states), self.imitation(batch.next_states))
-            future = taken(self.q_target(batch.next_states), best)
-            target = batch.rewards + self.discount * batch.continues * future
         q, logits = self.q(batch.states), self.imitation(batch.states)
-        td = F.smooth_l1_loss(taken(q, batch.actions), target, reduction="none")
-        cloning = logits.logsumexp(-1) - taken(logits, batch.actions)
-        return (td + cloning + self.logit_penalty * logits.square().mean(-1)).mean(-1)
+        td = F.smooth_l1_loss(taken(q, batch.actions), self.target(batch), reduction="none")
+        penalty = self.logit_penalty * logits.square().mean(-1)
+        return (td + cross_entropy(logits, batch.actions) + penalty).mean(-1)
 
-    def best_allowed(self, q: Tensor, logits: Tensor) -> Tensor:
-        allowed = logits - logits.amax(-1, keepdim=True) > self.log_threshold
-        return q.masked_fill(~allowed, -math.inf).max(-1).indices
+    def preferences(self, states: Tensor, q: Tensor, allowed: Tensor | None) -> Tensor:
+        logits = only(allowed, self.imitation(states))
+        return only(logits - logits.amax(-1, keepdim=True) > self.log_threshold, q)
 
-    def forward(self, states: Tensor) -> Tensor:
-        return self.outputs(states)["probabilities"]
 
-    def outputs(self, states: Tensor) -> dict[str, Tensor]:
-        q = self.q(states)
-        best = self.best_allowed(q, self.imitation(states))
-        return {"probabilities": q.new_zeros(q.shape).scatter_(-1, best.unsqueeze(-1), 1), "q": q}
+class FactoredBCQ(DiscreteBCQ):
+    """Q and G's logits are sums of one term for each drug, so rare pairs learn from common doses.
+
+    Args:
+        grid: The number of levels of each drug, slowest-changing first. A recipe fills it in
+            from the data. With None, the actions are the levels of one drug.
+    """
+
+    def __init__(self, grid: Sequence[int] | None = None, **kwargs: Any) -> None:
+        self.grid = grid
+        super().__init__(**kwargs)
+
+    def q_network(self) -> nn.Module:
+        grid = self.grid or [self.n_actions]
+        if math.prod(grid) != self.n_actions:
+            raise InputError(f"grid {list(grid)} does not give the {self.n_actions} actions.")
+        levels = torch.unravel_index(torch.arange(self.n_actions), tuple(grid))
+        terms = torch.cat(
+            [F.one_hot(level, size) for level, size in zip(levels, grid, strict=True)], 1
+        )
+        return nn.Sequential(self.network(sum(grid)), Spread(terms.float()))

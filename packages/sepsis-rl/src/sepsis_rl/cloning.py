@@ -7,8 +7,8 @@ from torch import Tensor
 from torchmetrics import MeanMetric
 
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_rl.learner import Learner
-from sepsis_rl.networks import StackedMLP, taken
+from sepsis_rl.learner import Learner, restricted
+from sepsis_rl.networks import StackedMLP, cross_entropy, taken
 from sepsis_rl.transitions import Transitions
 
 
@@ -30,8 +30,7 @@ class Cloning(Learner):
         self.held_out = MeanMetric()
 
     def loss(self, batch: Transitions) -> Tensor:
-        logits = self.logits(batch.states)
-        return (logits.logsumexp(-1) - taken(logits, batch.actions)).mean(-1)
+        return cross_entropy(self.logits(batch.states), batch.actions).mean(-1)
 
     def forward(self, states: Tensor) -> Tensor:
         return self.logits(states).softmax(-1)
@@ -40,4 +39,4 @@ class Cloning(Learner):
         log_probabilities = self.logits(stays.states).log_softmax(-1)
         self.held_out.update(-taken(log_probabilities, stays.actions)[:, stays.actions != UNKNOWN])
         self.log("test_loss" if self.trainer.testing else "val_loss", self.held_out, batch_size=1)
-        return {"probabilities": log_probabilities.exp()}
+        return {"probabilities": restricted(log_probabilities.exp(), stays.allowed)}

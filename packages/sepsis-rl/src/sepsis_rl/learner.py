@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from lightning.pytorch.core.optimizer import LightningOptimizer
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from sepsis_data.batches import rank_share
 from sepsis_data.checkpoints import VersionedModule
@@ -44,6 +45,7 @@ class Learner(VersionedModule):
     """
 
     free_to_change = ("compiled",)
+    _table: Transitions | None
     polyak: float = 0.0
     """The share of the way that target networks move on each update."""
 
@@ -80,9 +82,17 @@ class Learner(VersionedModule):
         """(N, d) states -> (S, N, K) action probabilities of each seed's deployed policy."""
         raise NotImplementedError
 
-    def outputs(self, states: Tensor) -> dict[str, Tensor]:
-        """What callbacks get to score: "probabilities", and "q" from learners that have it."""
-        return {"probabilities": self(states)}
+    def outputs(self, states: Tensor, allowed: Tensor | None = None) -> dict[str, Tensor]:
+        """The "probabilities" among the (N, K) `allowed` actions, and "q" if the learner has it."""
+        return {"probabilities": restricted(self(states), allowed)}
+
+    def priorities(self, table: Transitions) -> Tensor | None:
+        """(S, N) how often to draw each transition in the coming epoch; None for evenly."""
+        return None
+
+    def table_of(self, stays: Trajectories) -> Transitions:
+        self._table = self._table or Transitions.of(stays)
+        return self._table
 
     def target_of(self, network: Network) -> Network:
         """A frozen copy that follows `network` at the rate `polyak`."""
@@ -108,14 +118,14 @@ class Learner(VersionedModule):
         is_plain = trainer.world_size == 1 and trainer.precision == "32-true"
         self._compiles = is_plain and (is_long if self.compiled is None else self.compiled)
         self._compiled = CompiledUpdates(self.loss, self.move_targets, trainer.optimizers[0])
-        self._table: Transitions | None = None
+        self._table = None
 
     def on_train_end(self) -> None:
         del self._table, self._compiled
 
     def training_step(self, stays: Trajectories) -> None:
-        table = self._table = self._table or Transitions.of(stays)
-        rows = self._minibatches(len(table.rows))
+        table = self.table_of(stays)
+        rows = self._minibatches(table)
         work = self.batch_size * sum(each.numel() for each in self.parameters())
         with threads_at_most(work // WORK_FOR_A_THREAD):
             total = self._update_on_each(table, rows)
@@ -126,7 +136,7 @@ class Learner(VersionedModule):
         self.log_dict({"train_loss": mean, "step": float(self.updates)}, batch_size=1)
 
     def validation_step(self, stays: Trajectories) -> dict[str, Tensor]:
-        return self.outputs(stays.states)
+        return self.outputs(stays.states, stays.allowed)
 
     def on_validation_epoch_end(self) -> None:
         self.log("step", float(self.updates), reduce_fx="max", sync_dist=True)
@@ -135,7 +145,7 @@ class Learner(VersionedModule):
         return self.validation_step(stays)
 
     def predict_step(self, stays: Trajectories) -> Tensor:
-        return self(stays.states)
+        return self.outputs(stays.states, stays.allowed)["probabilities"]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)
@@ -145,12 +155,17 @@ class Learner(VersionedModule):
         super().on_load_checkpoint(checkpoint)
         self.updates = checkpoint["updates"]
 
-    def _minibatches(self, n_rows: int) -> Tensor:
+    def _minibatches(self, table: Transitions) -> Tensor:
         """(updates, S, batch) rows of the table: this rank's share of this epoch's draws."""
-        shape = (self.updates_per_epoch, self.batch_size)
+        shape, priorities = (self.updates_per_epoch, self.batch_size), self.priorities(table)
+        chances = (
+            [None] * len(self.seeds)
+            if priorities is None
+            else F.normalize(priorities.cpu().double(), p=1).numpy()
+        )
         draws = [
-            np.random.default_rng([s, self.updates]).integers(n_rows, size=shape)
-            for s in self.seeds
+            np.random.default_rng([seed, self.updates]).choice(len(table.rows), shape, p=p)
+            for seed, p in zip(self.seeds, chances, strict=True)
         ]
         return torch.from_numpy(np.stack(draws, axis=1)[..., rank_share()].copy()).to(self.device)
 
@@ -174,3 +189,11 @@ class Learner(VersionedModule):
             self.trainer.strategy.optimizer_step(optimizer, lambda: None)
         self.move_targets()
         return losses.detach()
+
+
+def restricted(probabilities: Tensor, allowed: Tensor | None) -> Tensor:
+    """The distribution given that the action is allowed; even, if those had no probability."""
+    if allowed is None:
+        return probabilities
+    weights = (probabilities + 1e-20) * allowed
+    return weights / weights.sum(-1, keepdim=True)

@@ -55,8 +55,26 @@ class StackedMLP(nn.Sequential):
         return super().forward(x.expand(self.n_seeds, -1, -1))
 
 
+class Spread(nn.Module):
+    """A fixed linear map from (S, N, M) terms to (S, N, K) actions, given as a (K, M) matrix."""
+
+    matrix: Tensor
+
+    def __init__(self, matrix: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("matrix", matrix, persistent=False)
+
+    def forward(self, terms: Tensor) -> Tensor:
+        return torch.bmm(self.matrix.expand(len(terms), -1, -1), terms.mT).mT
+
+
 def taken(values: Tensor, actions: Tensor) -> Tensor:
     """(..., K) values of every action -> (...) values of these actions."""
     # Unlike a gather, this and its gradient fuse with their neighbours when compiled.
     is_taken = actions.unsqueeze(-1) == torch.arange(values.shape[-1], device=values.device)
     return torch.where(is_taken, values, 0).sum(-1)
+
+
+def cross_entropy(logits: Tensor, actions: Tensor) -> Tensor:
+    """(..., K) logits -> (...) the negative log-probability of these actions."""
+    return logits.logsumexp(-1) - taken(logits, actions)

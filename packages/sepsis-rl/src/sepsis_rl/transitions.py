@@ -19,6 +19,8 @@ class Transitions(NamedTuple):
         next_states: (..., d); meaningless where the stay ended.
         continues: (...) 0.0 where the stay ended, else 1.0.
         rows: (...) the place in the table, for a learner that keeps more about each row.
+        next_allowed: (..., K) the actions that a policy may take in s', if there are limits.
+        is_allowed: (...) whether it could have taken a in s, likewise.
     """
 
     states: Tensor
@@ -27,6 +29,8 @@ class Transitions(NamedTuple):
     next_states: Tensor
     continues: Tensor
     rows: Tensor
+    next_allowed: Tensor | None = None
+    is_allowed: Tensor | None = None
 
     @classmethod
     def of(cls, stays: Trajectories) -> "Transitions":
@@ -38,8 +42,19 @@ class Transitions(NamedTuple):
         rows = torch.arange(len(states), device=states.device)
         continues = ~stays.is_last
         next_states = states[rows + continues]
-        return cls(states, stays.actions, stays.rewards, next_states, continues.float(), rows)
+        table = cls(states, stays.actions, stays.rewards, next_states, continues.float(), rows)
+        if (allowed := stays.allowed) is None:
+            return table
+        return table._replace(
+            next_allowed=allowed[rows + continues], is_allowed=allowed[rows, stays.actions]
+        )
+
+    @property
+    def columns(self) -> list[Tensor]:
+        return [each for each in self if each is not None]
 
     def gather(self, rows: Tensor) -> "Transitions":
         flat = rows.flatten()
-        return Transitions(*(each.index_select(0, flat).unflatten(0, rows.shape) for each in self))
+        return Transitions(
+            *(x.index_select(0, flat).unflatten(0, rows.shape) for x in self.columns)
+        )

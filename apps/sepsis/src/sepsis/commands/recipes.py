@@ -14,4 +14,4 @@ def execute(name: str | None) -> None:
         print(find_recipe(name).read_text(encoding="utf-8"), end="")
         return
     for each, path in built_in_recipes().items():
-        print(f"{each:<12}{read_yaml(path)['description']}")
+        print(f"{each:<17}{read_yaml(path)['description']}")

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sepsis.report.wording import NAMES
@@ -20,11 +21,10 @@ History = Mapping[str, Sequence[Sequence[float]]]
 Arguments = ParamSpec("Arguments")
 
 INK, GREY, BLUE, ORANGE = "#1d2733", "#8794a3", "#1f6396", "#d1690a"
+COLOURS = [BLUE, ORANGE, "#2a8c63", "#8e4f9f", "#b03a48", GREY]
 SMOOTHING = 0.1
 STYLE: Any = {
-    "axes.prop_cycle": matplotlib.rcsetup.cycler(
-        color=[BLUE, ORANGE, "#2a8c63", "#8e4f9f", "#b03a48", GREY]
-    ),
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "figure.constrained_layout.use": True,
@@ -145,14 +145,14 @@ def encoder_losses(histories: Mapping[str, History]) -> Figure:
         axes.set(title=f"{title} patients", xlabel="Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     panels[0].set_ylabel("Loss for each step")
-    panels[0].legend()
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper", fontsize=8)
     return figure
 
 
 @image
 def curves(histories: Mapping[str, History], metric: str, label: str) -> Figure:
     """The mean and SD over seeds of a score's moving average, as in the graph-encoder paper."""
-    figure = Figure((4.5, 3.2))
+    figure = Figure((4.5, 3.2 + 0.06 * len(histories)))
     axes = figure.subplots()
     for name, history in histories.items():
         table = _by_seed(history, metric)
@@ -168,7 +168,7 @@ def curves(histories: Mapping[str, History], metric: str, label: str) -> Figure:
         axes.axhline(lines[0][0][1], color=INK, ls="--", lw=1, label="Clinicians")
     axes.set(xlabel="Updates", ylabel=label)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=3, fontsize=8)
     return figure
 
 
@@ -181,5 +181,5 @@ def _by_seed(history: History, metric: str) -> pd.DataFrame:
     return pd.DataFrame(columns, dtype=float)
 
 
-def _percent(share: float, _: int) -> str:
+def _percent(share: float, _: float) -> str:
     return f"{round(100 * share, 6):g}%"

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from sepsis.report import figures, wording
+from sepsis.training import Training
 from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
 from sepsis_data.files import atomic, write_json
@@ -21,12 +22,12 @@ def publish(
     results: Mapping[str, Any],
     cohort: Cohort,
     actions: ActionSpace,
-    encoders: Mapping[str, figures.History] | None = None,
-    learners: Mapping[str, figures.History] | None = None,
+    encoders: Mapping[str, Training] | None = None,
+    learners: Mapping[str, tuple[str, Training]] | None = None,
 ) -> None:
-    """Write report.html and results.json. A run also passes the histories of its trainings."""
-    learners = learners or {}
-    logged = {key.split("/")[0] for history in learners.values() for key in history}
+    """Write report.html and results.json. A run also passes its trainings."""
+    scores = {name: training.history for name, (_, training) in (learners or {}).items()}
+    scores = {name: history for name, history in scores.items() if "train_loss" in history}
     render(
         folder,
         "policies.html",
@@ -37,7 +38,9 @@ def publish(
         space=actions,
         encoders=encoders,
         learners=learners,
-        logged=logged,
+        losses={name: training.history for name, training in (encoders or {}).items()},
+        scores=scores,
+        logged={key.split("/")[0] for history in scores.values() for key in history},
     )
 
 

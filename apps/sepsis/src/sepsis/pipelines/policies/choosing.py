@@ -1,11 +1,9 @@
-"""Which checkpoint and seed of a learner to deploy, by validation patients alone."""
+"""Which checkpoint, seed and learner to deploy, by validation patients alone."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import hypot
 from pathlib import Path
-from typing import Any
-
-from torch import Tensor
 
 from sepsis_data.trajectories import Trajectories
 from sepsis_eval import Estimate, Evaluator
@@ -24,17 +22,29 @@ class Candidate:
         """The lower bound comes first, so that a policy gains nothing by leaving the data."""
         return self.estimate.low, self.estimate.value, self.updates
 
-    @property
-    def description(self) -> dict[str, Any]:
-        return {"seed": self.seed, "updates": self.updates, "validation": asdict(self.estimate)}
+    def clearly_beats(self, other: "Candidate") -> bool:
+        ours, theirs = self.estimate, other.estimate
+        return ours.value - theirs.value > hypot(ours.value - ours.low, theirs.high - theirs.value)
 
 
 def choose(
-    checkpoints: Sequence[Path], states: Tensor, log: Trajectories, evaluator: Evaluator
+    checkpoints: Sequence[Path], states: Trajectories, log: Trajectories, evaluator: Evaluator
 ) -> Candidate:
-    """`states` are the learner's (N, d) view of the rows of `log`."""
-    learners = {path: Learner.restore(path) for path in checkpoints}
-    labels = [(path, seed, each.updates) for path, each in learners.items() for seed in each.seeds]
-    estimates = evaluator.estimate(log, [p for each in learners.values() for p in each(states)])
-    candidates = (Candidate(*label, e) for label, e in zip(labels, estimates, strict=True))
+    """`states` are the learner's view of the stays of `log`."""
+    candidates = []
+    for path in checkpoints:
+        learner = Learner.restore(path)
+        policies = learner.outputs(states.observations, states.allowed)["probabilities"]
+        estimates = zip(learner.seeds, evaluator.estimate(log, list(policies)), strict=True)
+        candidates += [Candidate(path, seed, learner.updates, each) for seed, each in estimates]
     return max(candidates, key=lambda each: each.merit)
+
+
+def ranked(candidates: Mapping[str, Candidate], preferred: str | None = None) -> list[str]:
+    """Best first. Estimates are noisy, so a `preferred` one leads unless it is clearly beaten."""
+
+    def rank(name: str) -> tuple[bool, bool, tuple[float, float, int]]:
+        beats = preferred is not None and candidates[name].clearly_beats(candidates[preferred])
+        return beats, name == preferred, candidates[name].merit
+
+    return sorted(candidates, key=rank, reverse=True)

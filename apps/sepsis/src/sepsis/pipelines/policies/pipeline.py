@@ -1,33 +1,31 @@
 """Cohort, split and scale, encoders, states, learners, choice, evaluation, report."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from torch import Tensor
 
-from sepsis.judging import FORMAT as RESULTS_FORMAT
-from sepsis.judging import Judge
+from sepsis.config_files import merged
+from sepsis.judging import FORMAT, Judge
 from sepsis.lightning_cli import silence_advice
-from sepsis.pipelines.policies.choosing import choose
+from sepsis.pipelines.policies.choosing import Candidate, choose, ranked
+from sepsis.pipelines.policies.inputs import Inputs
 from sepsis.pipelines.policies.recipe import PolicyRecipe
 from sepsis.pipelines.policies.stages import Stages
-from sepsis.policy import FORMAT, POLICIES, Policy
+from sepsis.policy import POLICIES, Policy, store_policies
 from sepsis.report import RESULTS, publish, summary
 from sepsis.run_folder import RunFolder
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
-from sepsis_data.datamodules import Parts, load_parts, save_parts
-from sepsis_data.features import choose_features
-from sepsis_data.files import atomic, read_json, write_json
-from sepsis_data.page import cohort_page
-from sepsis_data.preparation import Preparation
+from sepsis_data.datamodules import load_parts, save_parts
+from sepsis_data.files import read_json
 from sepsis_data.sources import fingerprint, load_cohort
-from sepsis_data.split import PARTS, split_patients
 from sepsis_encoders.encoder import Encoder
 from sepsis_eval.softmax_q import discounted_return, softmax_q_wis
 from sepsis_eval.weights import logged
+from sepsis_rl.familiarity import Familiarity
 from sepsis_rl.learner import Learner
 
 
@@ -36,123 +34,132 @@ def run(recipe: PolicyRecipe, out: Path) -> None:
     folder, data = RunFolder(out), fingerprint(recipe.data, recipe.cohort)
     folder.require_own(recipe, data)
     if not all((out / name).exists() for name in (RESULTS, POLICIES, "report.html")):
-        stages = Stages.of(recipe, out)
-        is_stored = folder.cohort.exists()
+        # All that can refuse the input runs before the folder is made.
+        stages, is_stored = Stages.of(recipe, out), folder.cohort.exists()
         cohort = (
             Cohort.load(folder.cohort) if is_stored else load_cohort(recipe.data, recipe.cohort)
         )
-        # All that can refuse the input has run before the folder is made.
-        pipeline = Pipeline(recipe, folder, stages, cohort)
+        inputs = Inputs(recipe, cohort)
         with folder.claimed(recipe, data):
-            pipeline.run()
-    print(summary(read_json(out / RESULTS, RESULTS_FORMAT)))
+            Pipeline(folder, stages, inputs).run()
+    print(summary(read_json(out / RESULTS, FORMAT)))
 
 
 class Pipeline:
-    def __init__(
-        self, recipe: PolicyRecipe, folder: RunFolder, stages: Stages, cohort: Cohort
-    ) -> None:
-        self.recipe, self.folder, self.stages, self.cohort = recipe, folder, stages, cohort
-        self.split = split_patients(cohort.stays, recipe.split, recipe.seed)
-        self.parts = {name: cohort.select(self.split == name) for name in PARTS}
-        features = choose_features(recipe.features, cohort.columns)
-        self.preparation = Preparation.fit(self.parts["train"], *features, recipe.bins)
+    """Each step keeps its output in the run's folder, and is skipped if that is there."""
+
+    def __init__(self, folder: RunFolder, stages: Stages, inputs: Inputs) -> None:
+        self.folder, self.stages, self.inputs, self.recipe = folder, stages, inputs, inputs.recipe
+        self.actions = inputs.preparation.actions
 
     def run(self) -> None:
-        sizes = ", ".join(f"{len(part.stays):,} {name}" for name, part in self.parts.items())
-        console.print(f"Cohort of {len(self.cohort.stays):,} stays: {sizes}")
-        self._store_cohort()
-        for training in self.stages.encoders.values():
-            training.run(self.features_file)
-        for encoder, training in self.stages.learners.values():
-            training.run(self._states_file(encoder))
-        chosen = self._choose()
-        policies = {each["name"]: Policy.load(self.folder.path, each["name"]) for each in chosen}
-        results = self.judge.results(self.parts["test"], policies)
-        for row, choice in zip(results["policies"], chosen, strict=True):
-            row |= {key: choice[key] for key in ("seed", "updates", "validation")}
-            row |= self._paper_score(policies[row["name"]])
-        results["split"] = {name: len(part.stays) for name, part in self.parts.items()}
+        inputs, stages = self.inputs, self.stages
+        sizes = {name: len(part.stays) for name, part in inputs.parts.items()}
+        console.print("Stays: " + ", ".join(f"{size:,} {name}" for name, size in sizes.items()))
+        self.folder.store_cohort(inputs.cohort, inputs.split)
+        if not (features := self.folder.private / "features.pt").exists():
+            save_parts(inputs.stays, features)
+        for training in [*stages.encoders.values(), stages.behaviour]:
+            training.run(features)
+        for encoder, training in stages.learners.values():
+            training.with_grid(self.actions.grid).run(self._states_file(encoder))
+        judge = Judge.fit(
+            inputs.parts["train"], inputs.parts["test"], self.actions, self.recipe.seed
+        )
+        chosen = self._choose(judge)
+        policies = {name: Policy.load(self.folder.path, name) for name in chosen}
+        results = judge.results(inputs.parts["test"], policies)
+        for row, choice in zip(results["policies"], chosen.values(), strict=True):
+            row |= {"seed": choice.seed, "updates": choice.updates}
+            row |= {
+                "validation": asdict(choice.estimate),
+                **self._paper_score(policies[row["name"]]),
+            }
+        results |= {"split": sizes, "refitted": self.recipe.refit}
+        results["encoders"] = {
+            name: {"val_loss": each.best_loss} for name, each in stages.encoders.items()
+        }
         publish(
             self.folder.path,
             results,
-            self.cohort,
-            self.preparation.actions,
-            encoders={name: each.history for name, each in self.stages.encoders.items()},
-            learners={name: each.history for name, (_, each) in self.stages.learners.items()},
+            inputs.cohort,
+            self.actions,
+            encoders=stages.encoders,
+            learners=stages.learners,
         )
-
-    @cached_property
-    def judge(self) -> Judge:
-        return Judge.fit(
-            self.parts["train"], self.parts["test"], self.preparation.actions, self.recipe.seed
-        )
-
-    @cached_property
-    def features_file(self) -> Path:
-        path = self.folder.private / "features.pt"
-        if not path.exists():
-            save_parts({name: self.preparation(part) for name, part in self.parts.items()}, path)
-        return path
 
     @cached_property
     def propensities(self) -> dict[str, Tensor]:
-        """b of the logged actions, for the scores during training."""
-        if (cloning := self.stages.behaviour) is None:
-            logs = {name: self.judge.view(self.parts[name]) for name in PARTS[1:]}
-            return {name: self.judge.evaluator.propensities(log) for name, log in logs.items()}
-        cloning.run(self.features_file)
-        model, features = Learner.restore(cloning.checkpoints[0]), load_parts(self.features_file)
-        return {
-            name: logged(model(features[name].states).mean(0), features[name], 1.0)
-            for name in PARTS[1:]
-        }
+        """b of the logged actions by the clone, for the scores during training."""
+        clone = Learner.restore(self.stages.behaviour.checkpoints[0])
+        parts = self.inputs.stays.items()
+        return {name: logged(clone(each.states).mean(0), each, 1.0) for name, each in parts}
 
-    def _store_cohort(self) -> None:
-        if not self.folder.cohort.exists():
-            self.cohort.save(self.folder.cohort, {"cohort.html": cohort_page(self.cohort)})
-        with atomic(self.folder.split) as draft:
-            self.cohort.stays[["stay", "patient"]].assign(part=self.split).to_parquet(
-                draft, index=False
-            )
+    def _encoder(self, name: str) -> Encoder:
+        return Encoder.restore(self.stages.encoders[name].checkpoints[0])
 
     def _states_file(self, name: str) -> Path:
         path = self.folder.private / "states" / f"{name}.pt"
         if not path.exists():
-            encoder = Encoder.restore(self.stages.encoders[name].checkpoints[0])
-            states: Parts = {
-                part: replace(encoder.encode(stays), propensities=self.propensities.get(part))
-                for part, stays in load_parts(self.features_file).items()
+            encoder = self._encoder(name)
+            states = {
+                part: replace(encoder.encode(stays), propensities=self.propensities[part])
+                for part, stays in self.inputs.stays.items()
             }
             save_parts(states, path)
         return path
 
-    def _choose(self) -> list[dict[str, Any]]:
-        """Write each learner's best checkpoint and seed on validation patients, the best first."""
+    def _choose(self, judge: Judge) -> dict[str, Candidate]:
+        """Store each learner's best checkpoint and seed on validation patients, the best first."""
         console.print("Choosing checkpoints on the validation patients")
-        log, root, chosen = self.judge.view(self.parts["validation"]), self.folder.path, []
-        for name, (encoder, training) in self.stages.learners.items():
-            states = load_parts(self._states_file(encoder))["validation"].observations
-            best = choose(training.checkpoints, states, log, self.judge.evaluator)
-            paths = {
-                "encoder": self.stages.encoders[encoder].checkpoints[0],
-                "learner": best.checkpoint,
-            }
-            files = {role: path.relative_to(root).as_posix() for role, path in paths.items()}
-            chosen.append((best.merit, {"name": name, **files, **best.description}))
-        ranked = [entry for _, entry in sorted(chosen, key=lambda each: each[0], reverse=True)]
-        content = {
-            "format": FORMAT,
-            "source": self.cohort.source,
-            "settings": self.cohort.settings,
-            "preparation": self.preparation.to_dict(),
-            "policies": ranked,
-        }
-        write_json(root / POLICIES, content)
-        return ranked
+        inputs, stages = self.inputs, self.stages
+        log, best = judge.view(inputs.parts["validation"]), {}
+        for name, (encoder, training) in stages.learners.items():
+            states = load_parts(self._states_file(encoder))["validation"]
+            best[name] = choose(training.checkpoints, states, log, judge.evaluator)
+        order = ranked(best, self.recipe.prefer)
+        if self.recipe.refit:
+            best[order[0]] = self._refitted(order[0], best[order[0]])
+        store_policies(
+            self.folder.path,
+            {
+                name: (
+                    stages.encoders[stages.learners[name][0]].checkpoints[0],
+                    best[name].checkpoint,
+                    best[name].seed,
+                )
+                for name in order
+            },
+            clinicians=stages.behaviour.checkpoints[0],
+            familiarity=Familiarity.fit(inputs.stays["train"], inputs.stays["validation"]),
+            preparation=inputs.preparation,
+            limits=self.recipe.limits,
+            reward=self.recipe.reward,
+            cohort=inputs.cohort,
+        )
+        return {name: best[name] for name in order}
+
+    def _refitted(self, name: str, choice: Candidate) -> Candidate:
+        """The chosen seed, trained as long again on training and validation patients together."""
+        encoder, training = self.stages.learners[name]
+        path = self.folder.private / "states" / "refit" / f"{encoder}.pt"
+        if not path.exists():
+            both = self.inputs.prepared(self.inputs.cohort.select(self.inputs.split != "test"))
+            states = self._encoder(encoder).encode(both)
+            save_parts({"train": states, "validation": states, "test": states}, path)
+        trainer = {"max_epochs": training.epoch_of(choice.checkpoint), "limit_val_batches": 0}
+        stage = merged(
+            training.stage, {"model": {"init_args": {"seeds": [choice.seed]}}, "trainer": trainer}
+        )
+        again = replace(
+            training, stage=stage, folder=self.folder.path / "refit" / name, snapshots=1
+        )
+        again.with_grid(self.actions.grid).run(path)
+        return replace(choice, checkpoint=again.checkpoints[-1])
 
     def _paper_score(self, policy: Policy) -> dict[str, Any]:
-        states = replace(policy.encode(self.parts["test"]), propensities=self.propensities["test"])
+        states = policy.encoder.encode(self.inputs.stays["test"])
+        states = replace(states, propensities=self.propensities["test"])
         if (q := policy.learner.outputs(states.observations).get("q")) is None:
             return {}
         score = softmax_q_wis(q[policy.learner.seeds.index(policy.seed)], states)

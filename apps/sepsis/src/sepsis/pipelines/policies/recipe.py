@@ -13,6 +13,7 @@ from sepsis_data.errors import InputError
 from sepsis_data.features import Features
 from sepsis_data.sources import CohortOptions
 from sepsis_data.split import SHARES
+from sepsis_rl.limits import Limits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +27,14 @@ class PolicyRecipe(Recipe):
         split: The shares of training, validation and test patients.
         features: What a policy sees: "all", "paper", or a list. The evaluation sees all.
         bins: For each drug, its number of dose levels or the edges between them.
+        reward: "terminal" or "sofa-lactate". By default a table's own, or else "terminal".
+        limits: On the actions that a policy may take.
+        acuity: The severity scores for encoders that have an `acuity_weight`.
         encoders: A stage for each, by name. Null leaves one out.
-        learners: Likewise.
-        behaviour: A cloning stage for the scores drawn during training. By default they use the
-            evaluation's model of the clinicians.
+        learners: Likewise. A stage's `encoders` lists those to train it on; by default all.
+        behaviour: The clone of the clinicians, for advice and for the scores during training.
+        prefer: The policy to put first unless another is clearly better on validation patients.
+        refit: Whether the first policy is then trained on the validation patients too.
         trainer: Lightning settings for every stage, above each stage's own.
     """
 
@@ -41,17 +46,25 @@ class PolicyRecipe(Recipe):
     split: list[float] = field(default_factory=lambda: list(SHARES))
     features: Features = "all"
     bins: Bins | None = None
+    reward: str | None = None
+    limits: Limits = field(default_factory=Limits)
+    acuity: list[str] = field(default_factory=list)
     encoders: dict[str, Any] = field(default_factory=dict)
     learners: dict[str, Any] = field(default_factory=dict)
-    behaviour: Stage | None = None
+    behaviour: Stage = field(default_factory=dict)
+    prefer: str | None = None
+    refit: bool = False
     trainer: dict[str, Any] = field(default_factory=dict)
 
     def resolved(self, folder: Path) -> Self:
+        model = self.behaviour.get("model")
+        is_own = isinstance(model, dict) and "class_path" in model
+        default = {} if is_own else {"config": "learners/clinicians.yaml"}
         return replace(
             self,
             encoders=_stages("encoders", self.encoders, folder),
             learners=_stages("learners", self.learners, folder),
-            behaviour=self.behaviour and _stage("behaviour", self.behaviour, folder),
+            behaviour=_stage("behaviour", default | self.behaviour, folder),
         )
 
 

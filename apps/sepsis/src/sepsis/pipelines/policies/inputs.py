@@ -1,0 +1,39 @@
+"""A cohort as the tensors that a recipe's stages train on."""
+
+from dataclasses import replace
+
+from sepsis.pipelines.policies.recipe import PolicyRecipe
+from sepsis_data.cohort import Cohort
+from sepsis_data.features import choose_features
+from sepsis_data.preparation import Preparation
+from sepsis_data.split import PARTS, split_patients
+from sepsis_data.trajectories import Trajectories
+from sepsis_rl.rewards import rewards
+
+
+class Inputs:
+    """The split, and all that is fitted on its training patients. It refuses bad settings at once.
+
+    Attributes:
+        split: The name of each stay's part.
+        parts: The cohort of each part.
+    """
+
+    def __init__(self, recipe: PolicyRecipe, cohort: Cohort) -> None:
+        self.recipe, self.cohort = recipe, cohort
+        self.split = split_patients(cohort.stays, recipe.split, recipe.seed)
+        self.parts = {name: cohort.select(self.split == name) for name in PARTS}
+        training, features = self.parts["train"], choose_features(recipe.features, cohort.columns)
+        self.preparation = Preparation.fit(training, *features, recipe.bins)
+        self.acuity = (
+            Preparation.fit(training, recipe.acuity, [], recipe.bins) if recipe.acuity else None
+        )
+        self.stays = {name: self.prepared(part) for name, part in self.parts.items()}
+
+    def prepared(self, cohort: Cohort) -> Trajectories:
+        return replace(
+            self.preparation(cohort),
+            rewards=rewards(cohort, self.recipe.reward),
+            allowed=self.recipe.limits.allowed(cohort, self.preparation.actions),
+            acuity=self.acuity(cohort).observations if self.acuity else None,
+        )

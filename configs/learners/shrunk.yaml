@@ -1,0 +1,10 @@
+model:
+  class_path: sepsis_rl.tabular.shrunk.ShrunkValueIteration
+  init_args:
+    caution: 30
+    gate: 10
+data:
+  batch_size: null
+trainer:
+  max_epochs: 1
+  limit_val_batches: 0

@@ -1,0 +1,51 @@
+"""Where a policy departs from the clinicians, and how much data stands behind it there."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from torch import Tensor
+
+from sepsis_data.trajectories import UNKNOWN, Trajectories
+from sepsis_eval.diagnostics import RARE
+from sepsis_eval.weights import logged
+
+FEWEST = 11
+
+
+def departures(
+    probabilities: Tensor,
+    behaviour: Tensor,
+    log: Trajectories,
+    groups: pd.Series,
+    grid: Mapping[str, int],
+) -> pd.DataFrame:
+    """A row for each value of (N,) `groups` that has 11 patients or more.
+
+    `followed` counts the decisions on which the clinicians did as the policy would, and `rare` is
+    the share of its decisions that they take under 1% of the time. For each drug of the `grid`,
+    `more_{drug}` and `less_{drug}` are the shares in which it would give a higher or lower level.
+    """
+    table = pd.DataFrame(
+        {
+            "agreement": logged(probabilities, log, 0.0).numpy(),
+            "rare": (probabilities * (behaviour < RARE)).sum(1).numpy(),
+        }
+    )
+    for drug, places in zip(grid, np.indices(tuple(grid.values())), strict=True):
+        levels = places.flatten()
+        change = levels - levels[log.actions.numpy(), None]
+        table[f"more_{drug}"] = (probabilities.numpy() * (change > 0)).sum(1)
+        table[f"less_{drug}"] = (probabilities.numpy() * (change < 0)).sum(1)
+    known = (log.actions != UNKNOWN).numpy()
+    groups = groups.reset_index(drop=True)[known]
+    by_group = table[known].astype(float).groupby(groups, observed=True)
+    patients = (
+        pd.Series(log.patients[log.stay].numpy())[known].groupby(groups, observed=True).nunique()
+    )
+    counts = {
+        "patients": patients,
+        "decisions": by_group.size(),
+        "followed": by_group["agreement"].sum().round(),
+    }
+    return by_group.mean().assign(**counts)[patients >= FEWEST]

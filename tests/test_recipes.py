@@ -1,0 +1,81 @@
+"""The recipes that compare encoders and learners, at a tiny size."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+
+from sepsis import load_policy
+from sepsis.config_files import CONFIGS
+from sepsis.pipelines.policies.choosing import Candidate, ranked
+from sepsis_data.datamodules import load_parts
+from sepsis_eval import Estimate
+
+LEARNERS = [path.stem for path in sorted(CONFIGS.glob("learners/*.yaml"))]
+
+
+def test_recommended_beats_the_clinicians_and_refits_without_test_patients(sepsis):
+    settings = [
+        "cohort.episodes=2000",
+        "learners.cql.trainer.max_epochs=1",
+        "learners.clone.trainer.max_epochs=2",
+    ]
+    sepsis("run", "recommended", "--data", "diabetes", "--out", "run", "--set", *settings)
+    results = json.loads(Path("run/results.json").read_text())
+    assert results["policies"][0]["true_value"] > results["clinicians"]["true_value"] + 0.2
+    assert "refit/" in json.loads(Path("run/policies.json").read_text())["policies"][0]["learner"]
+    assert len(load_parts(Path("run/private/states/refit/identity.pt"))["train"]) == 1700
+
+
+@pytest.mark.parametrize(
+    ("recipe", "encoders", "policies"), [("encoders", 14, 14), ("graph-ablations", 11, 3)]
+)
+def test_a_comparison_reports_every_encoder(run_tiny, ward, tmp_path, recipe, encoders, policies):
+    settings = [
+        "trainer.max_epochs=1",
+        "trainer.check_val_every_n_epoch=1",
+        "behaviour.model.updates_per_epoch=5",
+    ]
+    results = run_tiny(
+        recipe, tmp_path / "run", *settings, "learners.bcq.model.seeds=[1]", data=ward
+    )
+    assert (len(results["encoders"]), len(results["policies"])) == (encoders, policies)
+    assert all(each["val_loss"] > 0 for each in results["encoders"].values())
+
+
+def test_limits_hold_for_every_learner(run_tiny, ward, tmp_path):
+    stages = [
+        f"learners.{n}={{config: learners/{n}.yaml, model: {{updates_per_epoch: 5}}}}"
+        for n in LEARNERS
+    ]
+    limits = ["limits.level_change.vasopressor=1", f"limits.actions={list(range(20))}"]
+    extras = ["trainer.max_epochs=1", "acuity=[map]", "encoders.sage.model.acuity_weight=0.1"]
+    results = run_tiny("quickstart", tmp_path / "run", *stages, *limits, *extras, data=ward)
+    assert len(results["policies"]) == len(LEARNERS)
+    table, space = pd.read_csv(ward), load_policy(tmp_path / "run").preparation.actions
+    before = pd.Series(space.encode(table) % 5).groupby(table["stay"]).shift().to_numpy()
+    too_far = abs(before[:, None] - space.meanings()["vasopressor_level"].to_numpy()) > 1
+    for row in results["policies"]:
+        advice = load_policy(tmp_path / "run", row["name"]).recommend(table).filter(regex="^p_")
+        assert not advice.to_numpy()[too_far].any()
+        assert not advice.to_numpy()[:, 20:].any()
+        assert not any(row["actions"][20:])
+    factored = load_policy(tmp_path / "run", "sage-factored-bcq").learner
+    assert factored.grid == [5, 5]
+    assert not torch.all(load_parts(tmp_path / "run/private/states/sage.pt")["train"].allowed)
+
+
+def test_the_preferred_policy_leads_unless_clearly_beaten():
+    def candidate(value, margin):
+        return Candidate(Path(), 0, 0, Estimate(value, value - margin, value + margin))
+
+    candidates = {"usual": candidate(0.80, 0.04), "lucky": candidate(0.83, 0.03)}
+    assert ranked(candidates) == ["lucky", "usual"]
+    assert ranked(candidates, "usual") == ["usual", "lucky"]
+    assert ranked(candidates | {"clear": candidate(0.9, 0.03)}, "usual") == [
+        "clear",
+        "usual",
+        "lucky",
+    ]
