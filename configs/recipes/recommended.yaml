@@ -11,7 +11,7 @@ learners:
   cql:
     config: learners/cql.yaml
     model: {seeds: [1234]}
-    trainer: {max_epochs: 40}
+    trainer: {max_epochs: 20}
   clone: {config: learners/clinicians.yaml}
 prefer: identity-shrunk # unless another is clearly better on the validation patients
 refit: true
