@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.importance import ESTIMATORS, point_estimate
+from sepsis_eval.importance import ESTIMATORS, bootstrap_estimates, point_estimate
+from sepsis_eval.intervals import Bootstrap
+from sepsis_eval.sums import Summands, Sums
 from sepsis_eval.weights import Weighted
 
 quick = settings(max_examples=30, derandomize=True, deadline=None, database=None)
@@ -57,7 +59,7 @@ def test_counts_stand_for_repeated_stays(make_log, lengths, seed):
     counts, rows = np.bincount(drawn, minlength=len(log))[:, None], log.rows(drawn)
     repeated = Weighted.of(log.select(drawn), policy[rows], policy[rows].flip(1))
     for name, estimator in ESTIMATORS.items():
-        found = estimator(Weighted.of(log, policy, policy.flip(1)), counts.astype(float))
+        found = estimator(Sums(Summands(Weighted.of(log, policy, policy.flip(1))), counts * 1.0))
         assert found[0] == pytest.approx(point_estimate(repeated, name))
 
 
@@ -99,3 +101,12 @@ def test_long_stays_neither_overflow_nor_vanish(ratio):
     assert all(np.isfinite(point_estimate(weighted, name)) for name in ESTIMATORS)
     for name, expected in {"wis": 0.5, "pdwis": 0.5, "wdr": 0.5, "ess": 2}.items():
         assert point_estimate(weighted, name) == pytest.approx(expected)
+
+
+def test_a_bootstrap_interval_of_wis_has_the_width_that_theory_gives(make_log):
+    log, policy = make_log([1, 2] * 1500)
+    weighted = Weighted.of(log, (policy + 1) / 4)
+    wis = bootstrap_estimates(weighted, Bootstrap(log.patients.numpy()))["wis"]
+    shares = weighted.final_weights / weighted.final_weights.sum()
+    error = np.linalg.norm(shares * (weighted.returns - wis.value))
+    assert wis.high - wis.low == pytest.approx(2 * 1.96 * error, rel=0.1)

@@ -5,13 +5,11 @@ Confidence Policy Improvement". All three assume independent samples, a known be
 hidden confounding, and a policy that was fixed before these stays were seen.
 """
 
-from functools import partial
-
 import numpy as np
 from scipy.special import stdtrit
 
-from sepsis_eval.importance import mean
 from sepsis_eval.intervals import Bootstrap
+from sepsis_eval.sums import Table, quotient
 from sepsis_eval.weights import Weighted
 
 SET_ASIDE = 20  # One sample in this many chooses where the others are cut off.
@@ -50,7 +48,8 @@ def bca_bound(
     bootstrap = bootstrap or Bootstrap(np.arange(len(samples)))
     if bootstrap.patients < 2:
         return 0.0
-    [found] = bootstrap.intervals(partial(mean, samples), "bca", 1 - 2 * delta)
+    table = Table(np.stack([samples, np.ones_like(samples)]))
+    [found] = bootstrap.intervals(lambda counts: quotient(*table @ counts), "bca", 1 - 2 * delta)
     return found.low
 
 

@@ -1,6 +1,6 @@
 """The importance-sampling estimators.
 
-Each takes a `Weighted` log and (B, R) counts of its stays in R resamples, and returns R values.
+Each turns the sums over R resamples of a `Weighted` log into R values.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,48 +10,46 @@ import numpy as np
 
 from sepsis_data.errors import InputError
 from sepsis_eval.intervals import LEVEL, Bootstrap, Estimate
-from sepsis_eval.weights import Weighted, summed
+from sepsis_eval.sums import Summands, Sums, quotient
+from sepsis_eval.weights import Weighted
 
 
-def ordinary(log: Weighted, counts: np.ndarray) -> np.ndarray:
+def ordinary(sums: Sums) -> np.ndarray:
     """IS: the mean of W G. Unbiased if b is right, and heavy-tailed."""
-    return mean(log.weights[log.last] * log.returns, counts)
+    return quotient(sums.totals.ordinary, sums.totals.stays)
 
 
-def per_decision(log: Weighted, counts: np.ndarray) -> np.ndarray:
+def per_decision(sums: Sums) -> np.ndarray:
     """PDIS: each reward has the weight of its own step. With only a final reward, it is IS."""
-    return mean(log.by_stay(log.weights * log.rewards), counts)
+    return quotient(sums.totals.per_decision, sums.totals.stays)
 
 
-def weighted(log: Weighted, counts: np.ndarray) -> np.ndarray:
+def weighted(sums: Sums) -> np.ndarray:
     """WIS: the mean of G, weighted by W. NaN if the policy would have followed no stay."""
-    total, weight = summed(np.stack([log.final_weights * log.returns, log.final_weights]), counts)
-    return total / np.where(weight > 0, weight, np.nan)
+    return quotient(sums.totals.weighted_returns, sums.totals.weights)
 
 
-def weighted_per_decision(log: Weighted, counts: np.ndarray) -> np.ndarray:
+def weighted_per_decision(sums: Sums) -> np.ndarray:
     """Per-decision WIS: weights are normalised at each step. It can leave the range of G."""
-    return np.sum([span.weighted_means(counts, residuals=False) for span in log.spans], axis=0)
+    return sums.step_means[0]
 
 
-def doubly_robust(log: Weighted, counts: np.ndarray) -> np.ndarray:
+def doubly_robust(sums: Sums) -> np.ndarray:
     """DR: the model's V(s_0), plus PDIS of its residuals."""
-    return mean(log.v[log.first] + log.by_stay(log.weights * log.residuals), counts)
+    return quotient(sums.totals.start_values + sums.totals.corrections, sums.totals.stays)
 
 
-def weighted_doubly_robust(log: Weighted, counts: np.ndarray) -> np.ndarray:
+def weighted_doubly_robust(sums: Sums) -> np.ndarray:
     """WDR: the model's V(s_0), plus per-decision WIS of its residuals."""
-    corrections = [span.weighted_means(counts, residuals=True) for span in log.spans]
-    return mean(log.v[log.first], counts) + np.sum(corrections, axis=0)
+    return quotient(sums.totals.start_values, sums.totals.stays) + sums.step_means[1]
 
 
-def effective_sample_size(log: Weighted, counts: np.ndarray) -> np.ndarray:
+def effective_sample_size(sums: Sums) -> np.ndarray:
     """ESS: (sum W)^2 / sum W^2; 0 if the policy would have followed no stay."""
-    total, squares = summed(np.stack([log.final_weights, log.final_weights**2]), counts)
-    return total**2 / np.maximum(squares, 1e-300)
+    return sums.totals.weights**2 / np.maximum(sums.totals.squared_weights, 1e-300)
 
 
-ESTIMATORS: dict[str, Callable[[Weighted, np.ndarray], np.ndarray]] = {
+ESTIMATORS: dict[str, Callable[[Sums], np.ndarray]] = {
     "is": ordinary,
     "pdis": per_decision,
     "wis": weighted,
@@ -73,7 +71,7 @@ def require_known(estimators: Sequence[str]) -> None:
 def point_estimate(log: Weighted, estimator: str = "wis") -> float:
     """The value of one of `ESTIMATORS` on the log as it is."""
     require_known([estimator])
-    return float(ESTIMATORS[estimator](log, np.ones((len(log.lengths), 1)))[0])
+    return float(ESTIMATORS[estimator](Sums(Summands(log), np.ones((len(log.lengths), 1))))[0])
 
 
 def bootstrap_estimates(
@@ -85,14 +83,10 @@ def bootstrap_estimates(
 ) -> dict[str, Estimate]:
     """Values and intervals, with the weights normalised anew in each resample."""
     require_known(estimators)
+    summands = Summands(log)
 
     def statistic(counts: np.ndarray) -> np.ndarray:
-        return np.stack([ESTIMATORS[name](log, counts) for name in estimators])
+        sums = Sums(summands, counts)
+        return np.stack([ESTIMATORS[name](sums) for name in estimators])
 
     return dict(zip(estimators, bootstrap.intervals(statistic, method, level), strict=True))
-
-
-def mean(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(R,) means of (B,) values."""
-    total, n = summed(np.stack([values, np.ones_like(values)]), counts)
-    return total / np.where(n > 0, n, np.nan)

@@ -101,8 +101,10 @@ class Bootstrap:
         for start in range(0, self.resamples, CHUNK):
             size = self.patients * min(CHUNK, self.resamples - start)
             draws = rng.bit_generator.random_raw(-(-size // 8)).view(np.uint8)[:size]
-            counts = sum((draws >= step).view(np.uint8) for step in POISSON_STEPS)
-            yield np.reshape(counts, (self.patients, -1))[self.group].astype(np.float32)
+            counts = np.zeros_like(draws)
+            for step in POISSON_STEPS:
+                counts += (draws >= step).view(np.uint8)
+            yield counts.reshape(self.patients, -1).take(self.group, axis=0).astype(np.float32)
 
     def _leave_out(self) -> np.ndarray:
         """Third cumulants add, so leaving out groups of patients gives the same acceleration."""

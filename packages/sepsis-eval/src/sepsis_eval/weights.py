@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -114,7 +113,7 @@ class Weighted:
     def final_weights(self) -> np.ndarray:
         """(B,) each stay's last weight W, relative to the largest."""
         final = self.log_weights[self.last]
-        return np.exp(final - _finite(final.max()))
+        return np.exp(final - finite(final.max()))
 
     @cached_property
     def returns(self) -> np.ndarray:
@@ -133,66 +132,12 @@ class Weighted:
         return np.add.reduceat(values * self._discounts, self.first)
 
     @cached_property
-    def spans(self) -> list["Span"]:
-        """The steps in blocks that double in length, so that few stays are padded for long."""
-        horizon = int(self.lengths.max())
-        edges = [0, *(2**k for k in range(3, 32) if 2**k < horizon), horizon]
-        return [Span.of(self, np.arange(start, stop)) for start, stop in pairwise(edges)]
-
-    @cached_property
     def _discounts(self) -> np.ndarray:
         return self.discount**self.step
 
     def _running_sum(self, values: np.ndarray) -> np.ndarray:
         total = values.cumsum()
         return total - (total - values)[self.first].repeat(self.lengths)
-
-
-@dataclass(frozen=True, eq=False)
-class Span:
-    """T consecutive steps of the b stays that reach them, with weights relative to each step's top.
-
-    A stay that has ended keeps its last weight in every later total.
-
-    Attributes:
-        stays: (b,) their indices.
-        tables: (3, T, b) the weights, and the weights times discounted rewards and residuals.
-        ended: (B,) the relative weights of the other stays.
-        ended_scales: (T, 1) what puts those on each step's scale.
-    """
-
-    stays: np.ndarray
-    tables: np.ndarray
-    ended: np.ndarray
-    ended_scales: np.ndarray
-
-    @classmethod
-    def of(cls, log: Weighted, steps: np.ndarray) -> Self:
-        reaches, steps = log.lengths > steps[0], steps[:, None]
-        rows = np.minimum(log.first[reaches] + steps, log.last[reaches])
-        ended = np.where(reaches, -np.inf, log.log_weights[log.last])
-        tops = _finite(log.log_weights[rows].max(1, keepdims=True, initial=ended.max()))
-        weights = np.exp(log.log_weights[rows] - tops)
-        counted = weights * log.discount**steps * (steps < log.lengths[reaches])
-        tables = np.stack([weights, counted * log.rewards[rows], counted * log.residuals[rows]])
-        ended_weights = np.exp(ended - _finite(ended.max()))
-        return cls(np.flatnonzero(reaches), tables, ended_weights, np.exp(ended.max() - tops))
-
-    def weighted_means(self, counts: np.ndarray, residuals: bool) -> np.ndarray:
-        """(R,) each step's weighted mean of the rewards or residuals, summed over the steps."""
-        counted = counts if len(self.stays) == len(counts) else counts[self.stays]
-        totals, sums = summed(self.tables[[0, 1 + residuals]], counted)
-        totals += self.ended_scales * summed(self.ended, counts)
-        return (sums / np.maximum(totals, 1e-300)).sum(0)
-
-
-def summed(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """(..., B) values and (B, R) counts -> (..., R) sums, multiplied in the counts' precision."""
-    table = values.reshape(-1, len(counts))
-    scales = np.abs(table).max(1, keepdims=True) + 1e-300
-    table = table / scales
-    table[np.abs(table) < np.finfo(counts.dtype).tiny] = 0  # Denormal numbers are very slow.
-    return (scales * (table.astype(counts.dtype) @ counts)).reshape(*values.shape[:-1], -1)
 
 
 def model_values(
@@ -206,5 +151,6 @@ def model_values(
     return torch.where(log.actions == UNKNOWN, expected, logged(q, log, 0.0)), expected
 
 
-def _finite(scale: np.ndarray) -> np.ndarray:
+def finite(scale: np.ndarray) -> np.ndarray:
+    """A logarithm to divide weights by; 0 where they are all 0."""
     return np.where(np.isfinite(scale), scale, 0.0)
