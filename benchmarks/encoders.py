@@ -11,6 +11,7 @@ import pkgutil
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import torch
@@ -89,11 +90,12 @@ def main():
     names, ratios = sys.argv[1:] or sorted(path.stem for path in CONFIGS.glob("*.yaml")), []
     columns = [f"{w}, {n} (ms)" for n in (SHORT, LONG) for w in ("train", "encode", "advance")]
     print("| Config |", " | ".join(columns), f"| memory, {LONG} (MB) |")
-    with multiprocessing.get_context("fork").Pool(1, maxtasksperchild=1) as pool:
-        for name, (row, ratio) in zip(names, pool.imap(measure, names), strict=True):
-            cells = (f"{each:,.{int(each < 10)}f}" for each in row)
-            print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
-            ratios.append(ratio)
+    for name in names:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as process:
+            row, ratio = process.submit(measure, name).result()
+        cells = (f"{each:,.{int(each < 10)}f}" for each in row)
+        print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
+        ratios.append(ratio)
     conclude("encoders", min(ratios))
 
 
