@@ -79,12 +79,9 @@ class Encoder(VersionedModule):
             memory: None at the first step, then the last call's. It has a row for each stay, so
                 `memory[mask]` drops the stays that have ended.
         """
-        latest = torch.cat([observations, previous_actions.unsqueeze(1)], 1).unsqueeze(1)
-        memory = latest if memory is None else torch.cat([memory, latest], 1)
-        actions = memory[..., -1].long().roll(-1, 1).flatten()
-        lengths = actions.new_full((len(memory),), memory.shape[1])
-        rows = memory[..., :-1].flatten(0, 1)
-        stays = Trajectories.of(rows, actions, lengths, self.n_actions, static=static)
+        stays, memory = Trajectories.so_far(
+            observations, static, previous_actions, memory, self.n_actions
+        )
         return self.last(stays), memory
 
     def last(self, stays: Trajectories) -> Tensor:
