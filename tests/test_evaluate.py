@@ -80,3 +80,15 @@ def test_export_gives_the_runs_split_states_and_rewards(sepsis, ward, ward_run):
     np.testing.assert_array_equal(
         policy.act(states)[:-1].argmax(1), policy.recommend(table)["action"]
     )
+
+
+def test_stays_with_no_known_treatment_are_counted_and_not_judged(sepsis, ward):
+    table = pd.read_csv(ward)
+    table.assign(fluid=table["fluid"].mask(table["stay"] < "=stay-7050")).to_csv(
+        "gaps.csv", index=False
+    )
+    uniform(table).to_csv("coin.csv", index=False)
+    sepsis("evaluate", "gaps.csv", "--policy", "coin.csv", "--out", "judged")
+    assert results("judged")["stays"] == 70
+    assert results("judged")["policies"][0]["ess"] < 30
+    assert "no step with its treatment on record" in Path("judged/report.html").read_text()

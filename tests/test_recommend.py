@@ -55,7 +55,7 @@ def test_a_missing_column_is_named(policy, table, missing):
 def test_only_earlier_advice_is_overwritten_and_ids_stay_text(sepsis, refusal, ward, ward_run):
     for _ in range(2):
         sepsis("recommend", ward_run, ward, "--out", "advice.csv")
-    assert Path("advice.csv").read_text().splitlines()[1].startswith("'=stay-7000,")
+    assert pd.read_csv("advice.csv")["stay"][0] == "'=stay-7000"
     assert "already exists" in refusal("recommend", ward_run, ward, "--out", ward)
 
 

@@ -2,20 +2,28 @@ description: Every encoder side by side, with the same learner, seeds and number
 data: diabetes
 seed: 0
 encoders:
-  identity: {config: encoders/identity.yaml, trainer: &budget {max_epochs: 200, max_steps: 1000, check_val_every_n_epoch: 1}}
-  ae: {config: encoders/ae.yaml, trainer: *budget}
-  rnn: {config: encoders/rnn.yaml, trainer: *budget}
-  ais: {config: encoders/ais.yaml, trainer: *budget}
-  ddm: {config: encoders/ddm.yaml, trainer: *budget}
-  dst: {config: encoders/dst.yaml, trainer: *budget}
-  ode-rnn: {config: encoders/ode-rnn.yaml, trainer: *budget}
-  cde: {config: encoders/cde.yaml, trainer: *budget}
-  transformer: {config: encoders/transformer.yaml, trainer: *budget}
-  sage: {config: encoders/sage.yaml, trainer: *budget}
-  sage-actions: {config: encoders/sage-actions.yaml, trainer: *budget}
-  gatv2: {config: encoders/gatv2.yaml, trainer: *budget}
-  feature-graph: {config: encoders/feature-graph.yaml, trainer: *budget}
-  recurrent-graph: {config: encoders/recurrent-graph.yaml, trainer: *budget}
+  identity:
+    config: encoders/identity.yaml
+    trainer: &budget {max_epochs: 200, max_steps: 700, check_val_every_n_epoch: 1}
+  ae:
+    config: encoders/ae.yaml
+    model: &terms {latent: 32, lr: 0.003, inject_action: true}
+    trainer: *budget
+  rnn: # with the action injected it would be AIS
+    config: encoders/rnn.yaml
+    model: {<<: *terms, inject_action: false}
+    trainer: *budget
+  ais: {config: encoders/ais.yaml, model: *terms, trainer: *budget}
+  ddm: {config: encoders/ddm.yaml, model: *terms, trainer: *budget}
+  dst: {config: encoders/dst.yaml, model: *terms, trainer: *budget}
+  ode-rnn: {config: encoders/ode-rnn.yaml, model: *terms, trainer: *budget}
+  cde: {config: encoders/cde.yaml, model: *terms, trainer: *budget}
+  transformer: {config: encoders/transformer.yaml, model: *terms, trainer: *budget}
+  sage: {config: encoders/sage.yaml, model: *terms, trainer: *budget}
+  sage-actions: {config: encoders/sage-actions.yaml, model: *terms, trainer: *budget}
+  gatv2: {config: encoders/gatv2.yaml, model: *terms, trainer: *budget}
+  feature-graph: {config: encoders/feature-graph.yaml, model: *terms, trainer: *budget}
+  recurrent-graph: {config: encoders/recurrent-graph.yaml, model: *terms, trainer: *budget}
 learners:
   bcq:
     config: learners/bcq.yaml

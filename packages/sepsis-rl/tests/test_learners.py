@@ -236,3 +236,15 @@ def test_a_bad_setting_is_named(setting):
 def test_batches_of_stays_are_refused():
     with pytest.raises(InputError, match="batch_size"):
         trainer(1).fit(Cloning(**SMALL), Batches(corridor(), 128))
+
+
+def test_shrunk_iteration_stays_with_the_clinicians_where_actions_do_nothing():
+    stays, departed = corridor(), []
+    for seed in range(10):
+        actions = torch.multinomial(
+            CLINICIANS, len(stays.actions), True, generator=torch.manual_seed(seed)
+        )
+        learner = ShrunkValueIteration(**SIZES)
+        trainer(1).fit(learner, Whole(replace(stays, actions=actions)))
+        departed.append(bool(learner(torch.eye(3)).max() > 0.7))
+    assert sum(departed) <= 1

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
@@ -27,7 +29,8 @@ def write_advice(advice: pd.DataFrame, path: Path) -> None:
         if path.suffix.lower() == ".parquet":
             advice.to_parquet(draft, index=False)
         else:
-            advice.assign(stay=_inert(advice["stay"])).to_csv(draft, index=False)
+            table = advice.assign(stay=_inert(advice["stay"]))
+            csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), draft)
 
 
 def read_probabilities(path: Path, cohort: Cohort, n_actions: int) -> np.ndarray:

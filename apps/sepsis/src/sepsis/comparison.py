@@ -13,7 +13,7 @@ from sepsis.lightning_cli import silence_advice
 from sepsis.policy import Policy
 from sepsis.report import publish, summary
 from sepsis.run_folder import RunFolder
-from sepsis_data.actions import ActionSpace, Bins
+from sepsis_data.actions import ActionSpace, Bins, with_known_actions
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
 from sepsis_data.errors import InputError
@@ -41,7 +41,8 @@ def compare(
         policy.preparation.require_like_training(cohort)
     actions = _action_space(cohort, runs, bins)
     files = {p: read_probabilities(p, cohort, actions.n_actions) for p in paths if p not in runs}
-    is_judged = np.ones(len(cohort.stays), dtype=bool)
+    treated = with_known_actions(cohort, actions)
+    is_judged = cohort.stays["stay"].isin(treated.stays["stay"]).to_numpy(copy=True)
     for probabilities in files.values():
         is_judged &= np.isfinite(probabilities[cohort.lengths.cumsum() - 1, 0])
     for path in [] if unseen else runs:
@@ -56,10 +57,10 @@ def compare(
         name: runs[path] if path in runs else torch.from_numpy(files[path][rows])
         for name, path in zip(_names(paths, runs), paths, strict=True)
     }
-    other = cohort.select(~cohort.stays["patient"].isin(judged.stays["patient"]).to_numpy())
+    other = treated.select(~treated.stays["patient"].isin(judged.stays["patient"]).to_numpy())
     results = Judge.fit(other, judged, actions, seed=0).results(judged, policies)
     with atomic(out) as draft:
-        publish(draft, results, cohort, actions)
+        publish(draft, results, treated, actions)
     print(summary(results))
 
 
@@ -83,6 +84,7 @@ def _action_space(cohort: Cohort, runs: dict[Path, Policy], bins: Bins | None) -
         return spaces[0]
     if not cohort.columns.doses:
         return ActionSpace.fit(cohort, bins)
+    cohort = with_known_actions(cohort, ActionSpace.fit(cohort, bins))
     space = ActionSpace.fit(cohort.select(split_patients(cohort.stays) == "train"), bins)
     for dose, levels in space.levels.items():
         console.print(f"Levels of {dose}: {', '.join(levels.labels)} {levels.unit}")

@@ -122,6 +122,17 @@ class ActionSpace:
         return table
 
 
+def with_known_actions(cohort: Cohort, space: ActionSpace) -> Cohort:
+    """Without the stays in which no action is known: they can neither teach nor judge a policy."""
+    is_known = space.encode(cohort.steps) >= 0
+    if not is_known.any():
+        raise InputError(
+            f"No step of the data has a known {' and '.join(space.levels) or 'action'}."
+        )
+    has_some = np.logical_or.reduceat(is_known, cohort.lengths.cumsum() - cohort.lengths)
+    return cohort.excluding(~has_some, "no step with its treatment on record")
+
+
 def _per_whole_step(steps: pd.DataFrame, dose: str, hours: float | None) -> np.ndarray:
     """A small total in a last step would give away that the record is about to end."""
     doses = steps[dose].astype(float)

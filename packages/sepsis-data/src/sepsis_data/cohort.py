@@ -87,6 +87,16 @@ class Cohort:
         stays, steps = self.stays[kept], self.steps[kept.repeat(self.lengths)]
         return replace(self, stays=stays.reset_index(drop=True), steps=steps.reset_index(drop=True))
 
+    def excluding(self, unwanted: np.ndarray, reason: str) -> Self:
+        """Without the stays where the mask is true, which are counted under `reason`."""
+        if not unwanted.any():
+            return self
+        gone = self.stays[unwanted].filter(["stay", "onset_hours"]).assign(reason=reason)
+        excluded = (
+            pd.concat([self.excluded, gone], ignore_index=True) if len(self.excluded) else gone
+        )
+        return replace(self.select(~unwanted), excluded=excluded, rules=[*self.rules, reason])
+
     def save(self, folder: str | Path, pages: dict[str, str] | None = None) -> None:
         """Write a new cohort folder, whole or not at all, with any `pages` by file name."""
         require_vacant(Path(folder))

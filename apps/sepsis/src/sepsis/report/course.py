@@ -17,7 +17,8 @@ USUAL = ("map", "heart_rate", "lactate", "sofa")
 
 def draw_course(stay: Cohort, policy: Policy, features: list[str] | None, path: Path) -> None:
     steps, space, dynamic = stay.steps, policy.preparation.actions, stay.columns.dynamic
-    features = features or sorted(dynamic, key=lambda name: name not in USUAL)[: len(USUAL)]
+    measured = [name for name in dynamic if steps[name].notna().any()]
+    features = features or sorted(measured, key=lambda name: name not in USUAL)[: len(USUAL)]
     if unknown := [name for name in features if name not in dynamic]:
         raise InputError(f"The cohort has no feature {unknown[0]} that varies by step.")
     advice, given = policy.advise(stay), space.encode(steps)

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from sepsis_data.errors import require_positive
 from sepsis_data.trajectories import Trajectories
-from sepsis_rl.tabular.learner import UNSUPPORTED, TabularLearner, one_state, well_populated
+from sepsis_rl.tabular.counts import UNSUPPORTED, Counts
+from sepsis_rl.tabular.learner import TabularLearner, one_state, well_populated
 
 ROWS_FOR_A_CLUSTER = 50
 SAMPLED_ROWS = 40_000
@@ -59,6 +60,9 @@ class AIClinician(TabularLearner):
         ]
         slopes = torch.from_numpy(centres).T
         return slopes, -slopes.square().sum(0) / 2, members
+
+    def plan(self, log: Counts) -> np.ndarray:
+        return log.plan(self.advantages)[0]
 
     def advantages(self, gains: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return np.where(counts > self.rare, gains / counts.clip(min=1), UNSUPPORTED)

@@ -1,4 +1,4 @@
-"""What the tabular learners share: states that hide no patient, planning, and the policy."""
+"""What the tabular learners share: states that hide no patient, and the policy."""
 
 from typing import Any, cast
 
@@ -10,14 +10,10 @@ from torch.optim import Optimizer
 
 from sepsis_data.trajectories import Trajectories
 from sepsis_rl.learner import Learner, restricted
+from sepsis_rl.tabular.counts import Counts
 from sepsis_rl.value import only
 
-MIN_PATIENTS = (
-    11  # Behind each saved centroid, which would otherwise come close to a patient's row.
-)
-MAX_SWEEPS = 300
-TOLERANCE = 1e-4  # Of the largest reward.
-UNSUPPORTED = -1e4
+MIN_PATIENTS = 11  # Behind each saved centroid, or it would come close to a patient's row.
 
 
 class Tables(nn.Module):
@@ -78,8 +74,8 @@ class TabularLearner(Learner):
         """`Tables.slopes` and `offsets`, and the (N, Z) share of each row in each state."""
         raise NotImplementedError
 
-    def advantages(self, gains: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """(Z, K) from each action's summed gains over its state's mean, and its count."""
+    def plan(self, log: Counts) -> np.ndarray:
+        """`Tables.advantages`."""
         raise NotImplementedError
 
     def training_step(self, stays: Trajectories) -> None:
@@ -88,41 +84,11 @@ class TabularLearner(Learner):
             stays = stays.decided().to("cpu")
             for seed, tables in zip(self.seeds, self.tables, strict=True):
                 slopes, offsets, members = self.partition(stays, seed)
-                cast(Tables, tables).fill(
-                    slopes=slopes, offsets=offsets, **self.plan(stays, members)
-                )
+                log = Counts(stays, members, self.discount)
+                plan = {"advantages": self.plan(log), "clinicians": log.counts / log.visits}
+                cast(Tables, tables).fill(slopes=slopes, offsets=offsets, **plan)
         self.updates = 1
         cast(Optimizer, self.optimizers()).step()
-
-    def plan(self, stays: Trajectories, members: sparse.csr_array) -> dict[str, np.ndarray]:
-        """Value iteration on counts. Values are kept by row, since limits differ by row."""
-        shape = (members.shape[1], self.n_actions)
-        entries = members.tocoo()
-        places = entries.col * self.n_actions + stays.actions.numpy()[entries.row]
-        pairs = sparse.csr_array(
-            (entries.data, (places, entries.row)), (np.prod(shape), members.shape[0])
-        )
-        counts = pairs.sum(1).reshape(shape)
-        visits = counts.sum(1, keepdims=True).clip(min=1e-9)
-        rewards, continues = stays.rewards.numpy(), ~stays.is_last.numpy()
-        values = np.zeros_like(rewards)
-        for _ in range(MAX_SWEEPS):
-            totals = (pairs @ (rewards + self.discount * continues * np.roll(values, -1))).reshape(
-                shape
-            )
-            means = totals.sum(1, keepdims=True) / visits
-            advantages = self.advantages(totals - counts * means, counts).astype(np.float32)
-            if stays.allowed is None:
-                best = members @ advantages.max(1).clip(min=0)
-            else:
-                best = only(stays.allowed, torch.from_numpy(members @ advantages)).amax(1).numpy()
-            before, values = (
-                values,
-                members @ means[:, 0] + np.where(best < UNSUPPORTED / 2, 0, best),
-            )
-            if np.abs(values - before).max() <= TOLERANCE * np.abs(rewards).max():
-                break
-        return {"advantages": advantages, "clinicians": counts / visits}
 
     def forward(self, states: Tensor) -> Tensor:
         return self.outputs(states)["probabilities"]

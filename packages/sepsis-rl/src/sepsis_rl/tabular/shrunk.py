@@ -11,6 +11,7 @@ from torch import Tensor
 from sepsis_data.errors import require_positive
 from sepsis_data.trajectories import Trajectories
 from sepsis_rl.abstraction import Abstraction, Clusters
+from sepsis_rl.tabular.counts import Counts
 from sepsis_rl.tabular.learner import TabularLearner, one_state, well_populated
 
 POOLED_CAUTION = 300.0
@@ -26,12 +27,16 @@ class ShrunkValueIteration(TabularLearner):
     Args:
         caution: The pseudo-counts of that prior.
         gate: The count below which an action's gain is mostly disbelieved.
+        evidence: The z-score that `replication` must reach. Below it the log shows no sign that
+            actions matter, and the policy is the clinicians'.
     """
 
-    def __init__(self, caution: float = 30.0, gate: float = 10.0, **kwargs: Any) -> None:
+    def __init__(
+        self, caution: float = 30.0, gate: float = 10.0, evidence: float = 4.0, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         require_positive(caution=caution, gate=gate)
-        self.caution, self.gate = caution, gate
+        self.caution, self.gate, self.evidence = caution, gate, evidence
 
     def partition(self, stays: Trajectories, seed: int) -> tuple[Tensor, Tensor, sparse.csr_array]:
         model = Abstraction.fit(stays, seed)
@@ -49,6 +54,26 @@ class ShrunkValueIteration(TabularLearner):
         slopes = standardised / model.scale[:, None]
         offsets = clusters.sizes.log() - (standardised * clusters.means.T).sum(0) / 2
         return slopes, offsets - model.centre @ slopes, beliefs.matrix(beliefs.hindsight)
+
+    def plan(self, log: Counts) -> np.ndarray:
+        if self.replication(log) < self.evidence:
+            return np.zeros_like(log.counts)
+        return log.plan(self.advantages)[0]
+
+    def replication(self, log: Counts) -> float:
+        """The z-score with which half the patients' advantages predict the other half's gains."""
+        _, gains = log.plan(lambda gains, _: np.zeros_like(gains))
+        patients = log.stays.patients.unique(return_inverse=True)[1][log.stays.stay].numpy()
+        is_first = (patients % 2).astype(np.float32)
+        totals, counts = log.sums(gains * is_first), log.sums(is_first)
+        # Centred within each half, or the halves' errors about their common mean would mirror.
+        means = totals.sum(1, keepdims=True) / counts.sum(1, keepdims=True).clip(min=1e-9)
+        found = self.advantages(totals - counts * means, counts)
+        found -= (found * (log.counts - counts)).sum(1, keepdims=True) / (log.counts - counts).sum(
+            1, keepdims=True
+        ).clip(min=1e-9)
+        scores = np.bincount(patients, (log.pairs.T @ found.ravel()) * gains * (1 - is_first))
+        return float(scores.sum() / (np.linalg.norm(scores) + 1e-12))
 
     def advantages(self, gains: np.ndarray, counts: np.ndarray) -> np.ndarray:
         octave = np.log2(counts + 1).astype(int)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from sepsis.pipelines.policies.recipe import PolicyRecipe
+from sepsis_data.actions import ActionSpace, with_known_actions
 from sepsis_data.cohort import Cohort
 from sepsis_data.features import choose_features
 from sepsis_data.preparation import Preparation
@@ -20,6 +21,7 @@ class Inputs:
     """
 
     def __init__(self, recipe: PolicyRecipe, cohort: Cohort) -> None:
+        cohort = with_known_actions(cohort, ActionSpace.fit(cohort, recipe.bins))
         self.recipe, self.cohort = recipe, cohort
         self.split = split_patients(cohort.stays, recipe.split, recipe.seed)
         self.parts = {name: cohort.select(self.split == name) for name in PARTS}
