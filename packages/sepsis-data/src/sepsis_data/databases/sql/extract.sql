@@ -30,7 +30,7 @@ FROM (
 WITH raw AS (FROM batch JOIN items USING (entry)) FROM ({query}) LIMIT 0;
 
 -- name: plain_events
--- What `events` comes to for a query that gives only times and values, in a third of the time.
+-- What `events` comes to for a query that gives only times and values, with fewer joins.
 WITH raw AS NOT MATERIALIZED (
     SELECT batch.*, items.item, items.concept, items.is_rate FROM batch JOIN items USING (entry)
 ), converted AS (
