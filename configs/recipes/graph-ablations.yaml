@@ -1,7 +1,12 @@
 description: The graph-encoder paper's appendices, on sizes, action injection and untrained encoders.
 data: icu-sepsis
 seed: 0
-cohort: {window: paper}
+cohort: # for a database
+  window: paper
+  first_stay_only: true
+  min_steps: 2
+  vasopressor_factors: legacy
+  fluid_factors: saline
 features: paper
 encoders:
   sage-2x64: {config: encoders/sage.yaml}

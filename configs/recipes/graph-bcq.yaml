@@ -1,7 +1,12 @@
 description: The graph-encoder paper at its own settings, with AE, GraphSAGE, GATv2 and three seeds.
 data: icu-sepsis
 seed: 0
-cohort: {window: paper}
+cohort: # for a database
+  window: paper
+  first_stay_only: true
+  min_steps: 2
+  vasopressor_factors: legacy
+  fluid_factors: saline
 features: paper
 encoders:
   ae: {config: encoders/ae.yaml}
