@@ -1,8 +1,9 @@
 """The one loop of every learner: many small updates in each training step, seeds stacked."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import torch
@@ -71,7 +72,7 @@ class Learner(VersionedModule):
         self.batch_size, self.lr, self.weight_decay = batch_size, lr, weight_decay
         self.updates_per_epoch, self.compiled = updates_per_epoch, compiled
         self.generators = [torch.Generator().manual_seed(seed) for seed in seeds]
-        self.followers: list[tuple[nn.Module, nn.Module]] = []
+        self.followers: list[tuple[Tensor, Tensor]] = []
         self.updates = 0
 
     def loss(self, batch: Transitions) -> Tensor:
@@ -97,14 +98,13 @@ class Learner(VersionedModule):
     def target_of(self, network: Network) -> Network:
         """A frozen copy that follows `network` at the rate `polyak`."""
         target = copy.deepcopy(network).requires_grad_(False)
-        self.followers.append((target, network))
+        self.followers += zip(target.parameters(), network.parameters(), strict=True)
         return target
 
     @torch.no_grad()
     def move_targets(self) -> None:
-        for target, network in self.followers:
-            for old, new in zip(target.parameters(), network.parameters(), strict=True):
-                old.lerp_(new, self.polyak)
+        for old, new in self.followers:
+            old.lerp_(new, self.polyak)
 
     def configure_optimizers(self) -> torch.optim.Adam:
         weights = [each for each in self.parameters() if each.requires_grad]
@@ -115,8 +115,8 @@ class Learner(VersionedModule):
         if trainer.num_training_batches != 1:
             raise InputError("A learner draws its own minibatches: set data.batch_size to null.")
         is_long = (trainer.max_epochs or 0) * self.updates_per_epoch >= WORTH_COMPILING
-        is_plain = trainer.world_size == 1 and trainer.precision == "32-true"
-        self._compiles = is_plain and (is_long if self.compiled is None else self.compiled)
+        self._is_plain = trainer.world_size == 1 and trainer.precision == "32-true"
+        self._compiles = self._is_plain and (is_long if self.compiled is None else self.compiled)
         self._compiled = CompiledUpdates(self.loss, self.move_targets, trainer.optimizers[0])
         self._table = None
 
@@ -171,22 +171,25 @@ class Learner(VersionedModule):
 
     def _update_on_each(self, table: Transitions, rows: Tensor) -> Tensor:
         # One update of each epoch goes through Lightning's wrapper, which moves `global_step`.
-        first = self._update(table.gather(rows[0]), self.optimizers())
+        wrapped, bare = cast(LightningOptimizer, self.optimizers()), self.trainer.optimizers[0]
+        total = self._update(table.gather(rows[0]), self.manual_backward, wrapped.step)
         if self._compiles and (rest := self._compiled(table, rows[1:])) is not None:
-            return first + rest
-        self._compiles, optimizer = False, self.trainer.optimizers[0]
-        return sum((self._update(table.gather(each), optimizer) for each in rows[1:]), first)
+            return total + rest
+        self._compiles = False
+        backward: Callable = Tensor.backward
+        step: Callable = bare.step
+        if not self._is_plain:
+            backward = self.manual_backward
+            step = partial(self.trainer.strategy.optimizer_step, bare, lambda: None)
+        return sum((self._update(table.gather(each), backward, step) for each in rows[1:]), total)
 
-    def _update(self, batch: Transitions, optimizer: Any) -> Tensor:
+    def _update(self, batch: Transitions, backward: Callable, step: Callable) -> Tensor:
         # DDP averages over ranks, whose shares of a minibatch can differ by a row.
         share = batch.rows.shape[1] * self.trainer.world_size / self.batch_size
         losses = self.loss(batch) * share
-        optimizer.zero_grad()
-        self.manual_backward(losses.sum())
-        if isinstance(optimizer, LightningOptimizer):
-            optimizer.step()
-        else:
-            self.trainer.strategy.optimizer_step(optimizer, lambda: None)
+        self.trainer.optimizers[0].zero_grad()
+        backward(losses.sum())
+        step()
         self.move_targets()
         return losses.detach()
 
