@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from sepsis_eval.intervals import Bootstrap, survival, wilson
 
@@ -38,3 +39,12 @@ def test_copies_of_a_patients_stay_add_no_evidence():
     assert survival(*copies).low == pytest.approx(survival(survived, patients).low)
     once = Bootstrap(patients).intervals(mean_of(survived))
     assert Bootstrap(copies[1]).intervals(mean_of(copies[0])) == once
+
+
+def test_resamples_are_summed_on_one_thread():
+    def threads(counts):
+        pools = [each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"]
+        return np.full(counts.shape[1], max(pools, default=1))
+
+    with threadpool_limits(2, "blas"):
+        assert (Bootstrap(np.arange(5), 10).draws(threads) == 1).all()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from sepsis_data.trajectories import UNKNOWN, Trajectories
+from sepsis_eval.blas import one_blas_thread
 from sepsis_eval.diagnostics import rare_share, self_check
 from sepsis_eval.headline import Headline, Setting
 from sepsis_eval.intervals import Estimate, survival
@@ -61,7 +62,8 @@ class Case:
         )
 
     def readings(self, probabilities: Tensor) -> Readings:
-        return self._counts.read(probabilities[self.log.actions != UNKNOWN].numpy())
+        with one_blas_thread():
+            return self._counts.read(probabilities[self.log.actions != UNKNOWN].numpy())
 
     def headline(self, probabilities: Tensor, readings: Readings | None = None) -> Headline:
         weighted = Weighted.of(self.with_propensities, probabilities)

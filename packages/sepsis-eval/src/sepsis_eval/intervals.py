@@ -7,6 +7,8 @@ from typing import Literal, Self
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from sepsis_eval.blas import one_blas_thread
+
 LEVEL = 0.95
 CHUNK = 250  # Resamples at a time, so that memory does not grow with their number.
 JACKKNIFE_GROUPS = 250
@@ -79,7 +81,8 @@ class Bootstrap:
 
     def draws(self, statistic: Statistic) -> np.ndarray:
         """(..., resamples) values of the statistic."""
-        return np.concatenate([statistic(each) for each in self._counts()], axis=-1)
+        with one_blas_thread():
+            return np.concatenate([statistic(each) for each in self._counts()], axis=-1)
 
     def intervals(
         self,
@@ -88,7 +91,8 @@ class Bootstrap:
         level: float = LEVEL,
     ) -> list[Estimate]:
         """One for each value that the statistic gives. Undefined resamples are left out."""
-        values = statistic(np.ones((len(self.group), 1))).ravel()
+        with one_blas_thread():
+            values = statistic(np.ones((len(self.group), 1))).ravel()
         draws = self.draws(statistic).reshape(len(values), -1)
         shares = np.tile([(1 - level) / 2, (1 + level) / 2], (len(values), 1))
         if method == "bca":
