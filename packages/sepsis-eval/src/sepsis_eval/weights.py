@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from sepsis_data.errors import InputError
+from sepsis_data.threads import threads_at_most
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 
 MAX_LOG_WEIGHT = 300.0  # Keeps the square of an unnormalised weight finite.
@@ -63,11 +64,12 @@ class Weighted:
         discount: float = 1.0,
     ) -> Self:
         """From (N, K) probabilities and Q-values. The return is survival unless given rewards."""
-        rewards = outcomes(log) if rewards is None else rewards
-        taken, expected = model_values(probabilities, q, log)
-        return cls.of_rows(
-            ratios(probabilities, log), rewards, log.lengths, taken, expected, discount
-        )
+        with threads_at_most(1):
+            rewards = outcomes(log) if rewards is None else rewards
+            taken, expected = model_values(probabilities, q, log)
+            return cls.of_rows(
+                ratios(probabilities, log), rewards, log.lengths, taken, expected, discount
+            )
 
     @classmethod
     def of_rows(
