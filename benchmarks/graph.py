@@ -3,6 +3,7 @@
 Both sides run the same weights, decoder, loss and optimiser in the same bare loop, over 13,000
 stays of 2 to 20 steps (mean 13) with 34 + 4 features, in batches of 128. PyG's snapshots, or its
 batches, are built before the clock starts; ours are cut from the packed tensors as it runs.
+The sides take turns, and each counts its fastest round.
 """
 
 import gc
@@ -62,7 +63,7 @@ def compare(kind, stays, loader, collated):
         partial(train, pyg_loss, loader),
         partial(train, pyg_loss, collated),
     ]
-    ours, *peers = np.median([[seconds(side) for side in sides] for _ in range(ROUNDS)], axis=0)
+    ours, *peers = np.min([[seconds(side) for side in sides] for _ in range(ROUNDS)], axis=0)
     return ours, *(each * STAYS / (PEER_BATCHES * BATCH) for each in peers)
 
 

@@ -1,6 +1,6 @@
 """Updates of each learner through Lightning against d3rlpy's, at equal sizes and threads.
 
-Each side's time is the median epoch after the first, so compiling is reported apart.
+Each side's time is its fastest epoch after the first, so compiling is reported apart.
 """
 
 import logging
@@ -51,7 +51,7 @@ def ours(name, stays, stacked):
         enable_checkpointing=False, enable_progress_bar=False, enable_model_summary=False,
     ).fit(learner, Whole(stays))  # fmt: skip
     first, *rest = np.diff(ends)
-    return np.median(rest) / UPDATES / stacked, first
+    return min(rest) / UPDATES / stacked, first
 
 
 def theirs(name, stays):

@@ -35,4 +35,4 @@ learner.fit(
     logger_adapter=d3rlpy.logging.NoopAdapterFactory(),
     epoch_callback=lambda *_: ends.append(time.perf_counter()),
 )
-print(json.dumps({"seconds": float(np.median(np.diff(ends))) / updates}))
+print(json.dumps({"seconds": float(np.diff(ends).min()) / updates}))
