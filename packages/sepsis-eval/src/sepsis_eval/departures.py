@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from sepsis_data.privacy import FEWEST
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval.diagnostics import RARE
 from sepsis_eval.weights import logged
-
-FEWEST = 11
 
 
 def departures(

@@ -6,8 +6,8 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from sepsis_data.privacy import FEWEST
 from sepsis_data.trajectories import Trajectories
-from sepsis_rl.tabular.learner import MIN_PATIENTS
 
 RIDGE = 0.1
 USUAL = 0.99
@@ -30,7 +30,7 @@ class Familiarity:
         x = training.states.double()
         identity = torch.eye(x.shape[1], dtype=x.dtype)
         # The covariance of a handful of patients would give their rows away.
-        spread = x.T @ x / len(x) if len(training.patients.unique()) >= MIN_PATIENTS else identity
+        spread = x.T @ x / len(x) if len(training.patients.unique()) >= FEWEST else identity
         whitening = torch.linalg.cholesky(torch.linalg.inv(spread + RIDGE * identity)).float()
         distances = (held_out.states @ whitening).norm(dim=1).sort().values
         return cls(whitening, float(distances[int(USUAL * len(distances))]))

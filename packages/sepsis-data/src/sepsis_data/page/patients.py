@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sepsis_data.cohort import Cohort
-from sepsis_data.page.wording import FEWEST, WITHHELD, floats, label, percent, quartiles
+from sepsis_data.page.wording import WITHHELD, floats, label, percent, quartiles
+from sepsis_data.privacy import FEWEST
 
 ENDS = {"window": "the window's end"}
 

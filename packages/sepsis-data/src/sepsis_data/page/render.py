@@ -4,7 +4,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sepsis_data.cohort import Cohort
 from sepsis_data.page import patients, treatments
-from sepsis_data.page.wording import FEWEST, SOURCES, label, percent
+from sepsis_data.page.wording import SOURCES, label, percent
+from sepsis_data.privacy import FEWEST
 
 SHOWN_ELSEWHERE = ("features", "static", "left_out", "caveats", "action_grid")
 

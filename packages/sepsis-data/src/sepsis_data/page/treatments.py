@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 
 from sepsis_data.cohort import Cohort
-from sepsis_data.page.wording import FEWEST, WITHHELD, floats, number, quartiles
+from sepsis_data.page.wording import WITHHELD, floats, number, quartiles
+from sepsis_data.privacy import FEWEST
 
 MOST_BARS = 40
 MOST_TICKS = 9

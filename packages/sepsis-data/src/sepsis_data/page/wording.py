@@ -8,7 +8,6 @@ import yaml
 
 from sepsis_data.cohort import Cohort
 
-FEWEST = 11  # Statistics of fewer stays would come close to a patient's own row.
 WITHHELD = "\u2013"
 
 _NAMES = yaml.safe_load((files("sepsis_data.page") / "names.yaml").read_bytes())

@@ -8,12 +8,11 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from sepsis_data.privacy import FEWEST
 from sepsis_data.trajectories import Trajectories
 from sepsis_rl.learner import Learner, restricted
 from sepsis_rl.tabular.counts import Counts
 from sepsis_rl.value import only
-
-MIN_PATIENTS = 11  # Behind each saved centroid, or it would come close to a patient's row.
 
 
 class Tables(nn.Module):
@@ -101,7 +100,7 @@ class TabularLearner(Learner):
 def well_populated(labels: np.ndarray, stays: Trajectories, size: int) -> np.ndarray:
     """(Z,) whether a state is the label of enough different patients' rows to be saved."""
     pairs = np.unique(stays.patients[stays.stay].numpy() * size + labels)
-    return np.bincount(pairs % size, minlength=size) >= MIN_PATIENTS
+    return np.bincount(pairs % size, minlength=size) >= FEWEST
 
 
 def one_state(stays: Trajectories) -> tuple[Tensor, Tensor, sparse.csr_array]:
