@@ -1,8 +1,11 @@
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 
+from sepsis_data.actions import ActionSpace
 from sepsis_data.errors import InputError
 from sepsis_data.simulators import SIMULATORS, load_simulator
 from sepsis_data.simulators.diabetes import _optimal_q
@@ -75,7 +78,47 @@ def test_a_log_has_the_solved_survival(name):
         world.solve(world.clinicians), abs=0.014
     )
     assert cohort.lengths.max() <= world.horizon
-    assert list(cohort.steps) == ["stay", "step", *world.features, "action"]
+    columns = cohort.columns
+    assert sorted(world.features) == sorted([*columns.dynamic, *columns.static, *columns.groups])
+    assert list(cohort.steps) == ["stay", "step", *columns.dynamic, "action", *world.drugs]
+
+
+def test_steroids_help_the_responders_and_harm_the_rest():
+    world = load("steroids")
+    responds = world.means[:, world.features.index("steroid_responder")] == 1
+    helped, harmed = (
+        np.array([part.solve(always(world, dose)) for dose in range(5)])
+        for part in (
+            replace(world, start=world.start * kept / (world.start @ kept))
+            for kept in (responds, ~responds)
+        )
+    )
+    assert helped.argmax() == 2
+    assert (helped[1:] > helped[0] + 0.1).all()
+    assert (np.diff(harmed) < -0.02).all()
+    assert np.array_equal(*np.split(world.clinicians[world.live], 2))
+
+
+def test_a_log_has_its_groups_and_doses():
+    world = load("steroids")
+    cohort, states = world.log_with_states(300)
+    hidden = pd.DataFrame(world.means[states], columns=world.features).groupby(cohort.steps["stay"])
+    for group in ("septic_shock", "steroid_responder"):
+        assert cohort.stays[group].tolist() == hidden[group].max().tolist()
+    assert cohort.stays["age"].std() == pytest.approx(9, abs=1)
+    space = ActionSpace.fit(cohort, cohort.settings["dose_edges"])
+    assert np.array_equal(space.encode(cohort.steps.drop(columns="action")), cohort.steps["action"])
+
+
+def test_a_static_feature_stays_as_it_was_drawn():
+    world = load("steroids")
+    place = world.features.index("age")
+
+    def actor(observations, previous, first):
+        assert first is None or np.array_equal(observations[:, place], first)
+        return np.full((len(observations), 5), 0.2), observations[:, place]
+
+    assert world.roll_out(actor, 0.01) == pytest.approx(world.solve(uniform(world)), abs=0.03)
 
 
 def test_a_log_depends_on_its_seed_alone():

@@ -7,6 +7,7 @@ from sepsis_data.errors import InputError
 from sepsis_data.simulators.diabetes import diabetes
 from sepsis_data.simulators.icu_sepsis import HARSH, icu_sepsis
 from sepsis_data.simulators.simulator import Actor, Simulator
+from sepsis_data.simulators.steroids import steroids
 
 __all__ = ["SIMULATORS", "Actor", "Simulator", "load_simulator"]
 
@@ -15,6 +16,7 @@ SIMULATORS: dict[str, Callable[..., Simulator]] = {
     "icu-sepsis-harsh": partial(icu_sepsis, harm=HARSH),
     "diabetes": diabetes,
     "diabetes-confounded": partial(diabetes, confounded=True),
+    "steroids": steroids,
 }
 
 

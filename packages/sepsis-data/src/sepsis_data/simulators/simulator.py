@@ -33,6 +33,14 @@ class Moment(NamedTuple):
     next_states: np.ndarray
 
 
+class Drug(NamedTuple):
+    """Ordered doses: the one logged at each level, from 0 up, and the edges above level 1."""
+
+    doses: list[float]
+    edges: list[float]
+    unit: str
+
+
 @dataclass(frozen=True, eq=False)
 class Simulator:
     """A Markov decision process of S states and K actions, seen through D noisy features.
@@ -50,6 +58,11 @@ class Simulator:
         noise: The SD of the Gaussian noise on each feature.
         episodes: The size of a default cohort.
         action_grid: Levels of each drug, slowest-changing first, where actions form a grid.
+        spread: (D,) or (S, D) what `noise` is multiplied by, for features in clinical units.
+        static: The features that are drawn once for a stay, and logged with it.
+        groups: Those that describe a stay and reach no model. Each is logged at its highest.
+        drugs: The doses behind the levels of every drug of `action_grid`, if they have any.
+        units: Of the features that have one.
     """
 
     name: str
@@ -64,6 +77,11 @@ class Simulator:
     noise: float
     episodes: int = 18_573
     action_grid: dict[str, int] = field(default_factory=dict)
+    spread: np.ndarray | float = 1.0
+    static: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
+    drugs: dict[str, Drug] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not 0 <= self.noise < np.inf:
@@ -101,10 +119,8 @@ class Simulator:
         stays = pd.DataFrame(
             {"stay": ids, "patient": ids, "died": self.dead[final] * 1, "end": end}
         )
-        columns = Columns(dynamic=self.features, n_actions=self.n_actions)
         settings = {"episodes": episodes, "noise": self.noise, "seed": seed}
-        settings_and_grid = settings | {"action_grid": self.action_grid}
-        return Cohort(stays, steps, columns, self.name, settings_and_grid), rows.states[order]
+        return self._cohort(stays, steps, settings), rows.states[order]
 
     def solve(self, policy: np.ndarray) -> float:
         """The exact probability of survival under an (S, K) policy of the hidden state."""
@@ -143,6 +159,26 @@ class Simulator:
             scores = np.append(scores, gains + ~self.dead[final] - values[final])
         return float(self.start @ values + scores.mean())
 
+    def _cohort(self, stays: pd.DataFrame, steps: pd.DataFrame, settings: dict[str, Any]) -> Cohort:
+        by_stay = [*self.static, *self.groups]
+        stays = stays.join(steps.groupby("stay")[by_stay].max())
+        steps = steps.drop(columns=by_stay)
+        settings = settings | {"action_grid": self.action_grid}
+        if self.drugs:
+            levels = np.unravel_index(steps["action"], tuple(self.action_grid.values()))
+            for name, level in zip(self.action_grid, levels, strict=True):
+                steps[name] = np.array(self.drugs[name].doses, dtype=float)[level]
+            settings["dose_edges"] = {name: self.drugs[name].edges for name in self.action_grid}
+        columns = Columns(
+            static=self.static,
+            dynamic=[name for name in self.features if name not in by_stay],
+            doses=list(self.drugs),
+            groups=self.groups,
+            n_actions=self.n_actions,
+            units=self.units | {name: drug.unit for name, drug in self.drugs.items()},
+        )
+        return Cohort(stays, steps, columns, self.name, settings)
+
     def _values(self, policy: np.ndarray) -> np.ndarray:
         moves = (policy[:, None, :] @ self.transitions)[:, 0]
         values = 1.0 - self.dead
@@ -155,9 +191,14 @@ class Simulator:
     ) -> Iterator[Moment]:
         stays, actions, memory = np.arange(episodes), np.full(episodes, -1), None
         states = rng.choice(len(self.start), episodes, p=self.start)
-        for _ in range(self.horizon):
+        sd = np.broadcast_to(self.noise * self.spread, self.means.shape).astype(np.float32)
+        is_static = np.isin(self.features, self.static)
+        for step in range(self.horizon):
             jitter = rng.standard_normal((len(stays), len(self.features)), dtype=np.float32)
-            observations = self.means[states].astype(np.float32) + np.float32(self.noise) * jitter
+            observations = self.means[states].astype(np.float32) + sd[states] * jitter
+            if step == 0:
+                static = observations[:, is_static]
+            observations[:, is_static] = static[stays]
             if actor is None:
                 probabilities = self.clinicians[states]
             else:
