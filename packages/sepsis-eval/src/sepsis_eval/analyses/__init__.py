@@ -1,0 +1,1 @@
+"""Analyses of any policy on any cohort. Each returns tables, and draws nothing."""
