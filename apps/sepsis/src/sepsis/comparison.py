@@ -1,13 +1,15 @@
 """`sepsis evaluate`: runs and files of action probabilities, judged on the same patients."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from sepsis.advice_files import read_probabilities
+from sepsis.analyses import Subject, load_analyses, run_analyses
 from sepsis.judging import Judge
 from sepsis.lightning_cli import silence_advice
 from sepsis.policy import Policy
@@ -30,9 +32,11 @@ def compare(
     bins: Bins | None = None,
     unseen: bool = False,
     imports: Sequence[str] = (),
+    analyses: Mapping[str, Any] | None = None,
 ) -> None:
     """Judge on the stays that every file covers and no run learned from, and fit on the rest."""
     silence_advice()
+    asked = load_analyses(analyses or {})
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("--policy names the same policy twice.")
     runs = {path: Policy.load(path, imports=imports) for path in paths if path.is_dir()}
@@ -58,7 +62,11 @@ def compare(
         for name, path in zip(_names(paths, runs), paths, strict=True)
     }
     other = treated.select(~treated.stays["patient"].isin(judged.stays["patient"]).to_numpy())
-    results = Judge.fit(other, judged, actions, seed=0).results(judged, policies)
+    for analysis in asked.values():
+        analysis.check(judged)
+    judge = Judge.fit(other, judged, actions, seed=0)
+    results = judge.results(judged, policies)
+    results |= run_analyses(asked, Subject(policies, judge, judged, other, pool=judged, seed=0))
     with atomic(out) as draft:
         publish(draft, results, treated, actions)
     print(summary(results))

@@ -5,23 +5,23 @@ import warnings
 from pathlib import Path
 from typing import Any
 
+from lightning import LightningDataModule
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 from sepsis.callbacks import WritePredictions
 from sepsis.config_files import find_config
 from sepsis_data.checkpoints import VersionedModule
-from sepsis_data.datamodules import CohortData
 from sepsis_data.errors import InputError
 
 SIZES = ("n_features", "n_static", "n_actions")
+DEFAULT_DATA = {"class_path": "sepsis_data.datamodules.CohortData"}
 
 
 class CLI(LightningCLI):
     def __init__(self, args: Any, run: bool = True) -> None:
         super().__init__(
             VersionedModule,
-            CohortData,
             subclass_mode_model=True,
             seed_everything_default=0,
             auto_configure_optimizers=False,
@@ -33,6 +33,7 @@ class CLI(LightningCLI):
         )
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.set_defaults(data=DEFAULT_DATA)
         for size in SIZES:
             parser.link_arguments(f"data.{size}", f"model.init_args.{size}", apply_on="instantiate")
         parser.add_argument("--predictions", help="The Parquet file that `predict` writes.")
@@ -45,6 +46,13 @@ class CLI(LightningCLI):
             raise InputError("predict needs --predictions, the Parquet file to write.")
         writer = WritePredictions(Path(path), self.datamodule.test_rows)
         self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
+
+
+def add_data_argument(parser: LightningArgumentParser, instantiate: bool = True) -> None:
+    """A `data` section as `CLI` reads it: the settings of CohortData, or any other DataModule."""
+    parser.add_subclass_arguments(
+        LightningDataModule, "data", default=DEFAULT_DATA, instantiate=instantiate
+    )
 
 
 def run(args: list[str]) -> None:

@@ -14,6 +14,7 @@ VERBS = {
     "simulate": "Log a cohort from a simulator",
     "evaluate": "Judge and compare policies, ours or anyone's",
     "recommend": "Write a policy's advice for each step",
+    "risk": "Write each patient's risk by a run of triplet-gcn",
     "plot": "Draw one stay's course beside a policy's advice",
     "export": "Write a run's split, states, actions and rewards for other tools",
     "download": "Fetch an open demo database from PhysioNet",
@@ -25,7 +26,7 @@ USAGE = "\n".join(
         "usage: sepsis COMMAND [ARGUMENTS]\n",
         "From raw ICU files to a sepsis treatment policy and an honest verdict on it.\n",
         *(f"  {verb:<11}{summary}" for verb, summary in VERBS.items()),
-        f"  {', '.join(LIGHTNING_VERBS)}\n  {'':<11}LightningCLI, for any one encoder or learner\n",
+        f"  {', '.join(LIGHTNING_VERBS)}\n  {'':<11}LightningCLI, for any one module\n",
         "Start with `sepsis run quickstart`. `sepsis COMMAND --help` says more.",
     ]
 )

@@ -69,7 +69,7 @@ class Policy:
             Encoder.restore(run / entries[name]["encoder"]),
             Learner.restore(run / entries[name]["learner"]),
             entries[name]["seed"],
-            Limits(**stored["limits"]),
+            Limits(**(stored | entries[name])["limits"]),
             Learner.restore(run / stored["clinicians"]),
             Familiarity(**load_tensors(run / FAMILIARITY, FORMAT)["familiarity"]),
             stored["reward"],
@@ -140,15 +140,14 @@ class Policy:
 
 def store_policies(
     run: Path,
-    policies: Mapping[str, tuple[Path, Path, int]],
+    policies: Mapping[str, tuple[Path, Path, int, Limits]],
     clinicians: Path,
     familiarity: Familiarity,
     preparation: Preparation,
-    limits: Limits,
     reward: str | None,
     cohort: Cohort,
 ) -> None:
-    """Write what `Policy.load` reads. A policy is its two checkpoints and its seed."""
+    """Write what `Policy.load` reads. A policy is its two checkpoints, seed and limits."""
 
     def within(path: Path) -> str:
         return path.relative_to(run).as_posix()
@@ -158,10 +157,10 @@ def store_policies(
         "format": FORMAT,
         "policies": [
             {"name": name, "encoder": within(encoder), "learner": within(learner), "seed": seed}
-            for name, (encoder, learner, seed) in policies.items()
+            | {"limits": asdict(limits)}
+            for name, (encoder, learner, seed, limits) in policies.items()
         ],
         "clinicians": within(clinicians),
-        "limits": asdict(limits),
         "reward": reward,
         "source": cohort.source,
         "settings": cohort.settings,

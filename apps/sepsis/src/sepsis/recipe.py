@@ -1,18 +1,18 @@
 """Recipes: their settings, and how a file and `--set` become one checked, complete recipe."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from importlib import import_module
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 from jsonargparse import ArgumentParser
 
 from sepsis.config_files import find_recipe, merged, parse_yaml, read_yaml
-from sepsis_data.errors import InputError
+from sepsis_data.errors import InputError, require_positive
 
-PIPELINES = ("policies", "estimators")
+PIPELINES = ("policies", "estimators", "influence", "triplet")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,12 +22,18 @@ class Recipe:
     Args:
         description: One line for `sepsis recipes`.
         pipeline: The module of `sepsis.pipelines` that runs it.
+        trainer: Lightning settings for every stage, above each stage's own.
+        workers: How many independent stages train at once. By default, one for each core or GPU.
+        shared: Whether to work beside other processes in the same folder, as in a job array.
     """
 
     STAGES: ClassVar[tuple[str, ...]] = ()
 
     description: str = ""
     pipeline: str = "policies"
+    trainer: dict[str, Any] = field(default_factory=dict)
+    workers: int | Literal["auto"] = "auto"
+    shared: bool = False
 
     def resolved(self, folder: Path) -> Self:
         """The recipe with every file that it names read in."""
@@ -45,12 +51,14 @@ def load_recipe(name: str, settings: Sequence[str] = (), data: str | None = None
     parser = ArgumentParser(exit_on_error=False)
     parser.add_class_arguments(kind)
     # The parser would build any class that these name. Each stage's own parser checks them.
-    stages = {key: content.pop(key) for key in kind.STAGES if key in content}
+    stages = {key: content.pop(key) for key in {*kind.STAGES, "trainer"} if key in content}
     for key, value in stages.items():
         if not isinstance(value, dict | None):
             raise InputError(f"{key} must hold settings by name, not {value!r}.")
     values = parser.instantiate(parser.parse_object(content)).as_dict()
     values |= {key: value for key, value in stages.items() if value is not None}
+    if values["workers"] != "auto":
+        require_positive(workers=values["workers"])
     return kind(**values).resolved(path.parent)
 
 

@@ -1,10 +1,10 @@
 """A run's folder: whose it is, and the private part that holds patients' rows."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -14,18 +14,21 @@ import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
 
+from sepsis.hardware import HARDWARE
 from sepsis.recipe import Recipe
-from sepsis.training import HARDWARE
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
-from sepsis_data.files import UNFINISHED, atomic, read_json, require_vacant, write_json
+from sepsis_data.files import atomic, read_json, remove_unfinished, require_vacant, write_json
 from sepsis_data.page import cohort_page
 from sepsis_data.simulators import SIMULATORS
 
 FORMAT = 1
 MANIFEST = "run.json"
 LIBRARIES = ("sepsis", "torch", "lightning", "torch-geometric", "numpy", "pandas", "duckdb")
-FREE_TO_CHANGE = {"description", "data", "cohort.cache", *(f"trainer.{each}" for each in HARDWARE)}
+LOCK = ".lock"
+HELD_OUT = "held-out"
+FREE_TO_CHANGE = {"description", "data", "cohort.cache", "workers", "shared"}
+FREE_TO_CHANGE |= {f"trainer.{each}" for each in HARDWARE}
 
 
 @dataclass(frozen=True)
@@ -49,7 +52,8 @@ class RunFolder:
         if not (self.path / MANIFEST).exists():
             return require_vacant(self.path)
         stored = read_json(self.path / MANIFEST, FORMAT)
-        before, now = _flat(stored["recipe"]), _flat(_plain(recipe))
+        # A setting that a later release added had its default in the stored run.
+        before, now = _flat(_plain(type(recipe)()) | stored["recipe"]), _flat(_plain(recipe))
         changed = [key for key in before | now if before.get(key) != now.get(key)]
         changed = [key for key in changed if key not in FREE_TO_CHANGE]
         if changed or stored["data"] != data:
@@ -67,12 +71,25 @@ class RunFolder:
             self._start(recipe, data)
         self.private.mkdir(mode=0o700, exist_ok=True)
         try:
-            with FileLock(self.private / "lock", timeout=0):
-                for leftover in list(self.path.rglob(f"{UNFINISHED}*")):
-                    shutil.rmtree(leftover, ignore_errors=True)
-                yield
+            self._lock.acquire(blocking=recipe.shared)
         except Timeout as error:
             raise InputError(f"Another process is running in {self.path}.") from error
+        try:
+            remove_unfinished(self.path, unless_beside=LOCK)
+            yield
+        finally:
+            self._lock.release()
+
+    @contextmanager
+    def open_to_others(self) -> Iterator[None]:
+        """Let others into a claimed run, during work that has locks of its own."""
+        self._lock.release()
+        yield
+        self._lock.acquire()
+
+    @cached_property
+    def _lock(self) -> FileLock:
+        return FileLock(self.private / "lock", is_singleton=True)
 
     def store_cohort(self, cohort: Cohort, split: np.ndarray) -> None:
         if not self.cohort.exists():
@@ -97,7 +114,7 @@ class RunFolder:
             pd.read_parquet(self.split).astype(str),
             cohort.stays[["stay", "patient"]].astype(str),
         )
-        for part in ("test", "validation", "train"):
+        for part in (HELD_OUT, "test", "validation", "train"):
             seen = split[split["part"] == part]
             matches = ids["stay"].isin(seen["stay"]) | ids["patient"].isin(seen["patient"])
             parts[ids["patient"].isin(ids["patient"][matches])] = part
@@ -106,10 +123,15 @@ class RunFolder:
     def _start(self, recipe: Recipe, data: str) -> None:
         versions = {name: version(name) for name in LIBRARIES}
         manifest = {"format": FORMAT, "data": data, "versions": versions, "recipe": _plain(recipe)}
-        with atomic(self.path) as draft:
-            write_json(draft / MANIFEST, manifest)
-            text = yaml.safe_dump(manifest["recipe"], sort_keys=False)
-            (draft / "recipe.yaml").write_text(text, encoding="utf-8")
+        try:
+            with atomic(self.path) as draft:
+                write_json(draft / MANIFEST, manifest)
+                text = yaml.safe_dump(manifest["recipe"], sort_keys=False)
+                (draft / "recipe.yaml").write_text(text, encoding="utf-8")
+        except OSError:
+            if not (self.path / MANIFEST).exists():
+                raise
+            self.require_own(recipe, data)  # Another process started it first.
 
 
 def _plain(recipe: Any) -> dict[str, Any]:

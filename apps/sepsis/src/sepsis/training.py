@@ -6,22 +6,25 @@ import sys
 from argparse import ArgumentError
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
+from filelock import FileLock
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser
 
 from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST, TIMING
 from sepsis.config_files import merged
-from sepsis.lightning_cli import CLI, SIZES
+from sepsis.hardware import Hardware
+from sepsis.lightning_cli import CLI, SIZES, add_data_argument
 from sepsis.messages import explain
+from sepsis.run_folder import LOCK
 from sepsis_data.console import console
-from sepsis_data.datamodules import CohortData
 from sepsis_data.errors import InputError, require_positive
-from sepsis_data.files import atomic, read_json
+from sepsis_data.files import atomic, read_json, remove_unfinished
 
 Stage = dict[str, Any]
 """A LightningCLI config."""
@@ -32,7 +35,6 @@ TRAINER = {
     "enable_progress_bar": False,
     "enable_model_summary": False,
 }
-HARDWARE = ("accelerator", "devices", "num_nodes", "strategy")
 
 
 @dataclass(frozen=True)
@@ -57,17 +59,19 @@ class Training:
         """Refuse a bad setting now, and not after the stages before this one have run."""
         parser = LightningArgumentParser(exit_on_error=False)
         parser.add_argument("--seed_everything", type=int)
-        parser.add_class_arguments(CohortData, "data", instantiate=False)
+        add_data_argument(parser, instantiate=False)
         parser.add_class_arguments(Trainer, "trainer", instantiate=False)
         parser.add_subclass_arguments(self.kind, "model")
-        sized = merged(self.stage, {"model": {"init_args": dict.fromkeys(SIZES, 2)}})
+        for size in SIZES:
+            parser.add_argument(f"--{size}", default=2)
+            parser.link_arguments(size, f"model.init_args.{size}")
         try:
-            parsed = parser.parse_object(deepcopy(sized))
+            parsed = parser.parse_object(deepcopy(self._reading(Path())))
             parser.instantiate(parsed)
             require_positive(max_epochs=parsed.trainer.max_epochs or 0)
-            batch_size = parsed.data.batch_size
+            batch_size = parsed.data.init_args.get("batch_size")
             require_positive(batch_size=1 if batch_size is None else batch_size)
-            self._processes()
+            Hardware.of(TRAINER | self.stage.get("trainer", {}))
         except (ArgumentError, ValueError, MisconfigurationException) as error:
             raise InputError(f"{self.key}: {explain(error) or error}") from error
         return self
@@ -79,19 +83,35 @@ class Training:
         levels = {"model": {"init_args": {"grid": list(grid.values()) or None}}}
         return replace(self, stage=merged(self.stage, levels))
 
-    def run(self, source: Path) -> None:
-        """Train on the stays in this file, unless that is done already."""
-        if (self.folder / HISTORY).exists():
+    def run(self, source: Path, worker: int = 0, wait: bool = True) -> None:
+        """Train on this file, unless that is done. Without `wait`, a locked stage is a Timeout."""
+        if self.is_done:
             return
+        with FileLock(self.folder / LOCK, blocking=wait):
+            if not self.is_done:
+                remove_unfinished(self.folder)
+                self._fit(source, worker)
+
+    @property
+    def is_done(self) -> bool:
+        return (self.folder / HISTORY).exists()
+
+    @cached_property
+    def hardware(self) -> Hardware:
+        return Hardware.of(TRAINER | self.stage.get("trainer", {}))
+
+    def _fit(self, source: Path, worker: int) -> None:
         title = f"Training {self.folder.name}"
         console.print(title)
         path = self.folder / "config.yaml"
+        config = self._config(source, title)
+        config["trainer"] |= self.hardware.settings_for(worker)
         with atomic(path) as draft:
-            draft.write_text(yaml.safe_dump(self._config(source, title)), encoding="utf-8")
+            draft.write_text(yaml.safe_dump(config), encoding="utf-8")
         args = ["fit", "--config", str(path), "--weights_only", "true"]
         if (self.folder / LAST).exists():
             args += ["--ckpt_path", str(self.folder / LAST)]
-        if self._processes() == 1:
+        if self.hardware.processes == 1:
             CLI(args)
         # DDP starts its whole command again on each rank, so that command must be this stage.
         elif subprocess.run([sys.executable, "-m", "sepsis", *args]).returncode:
@@ -121,14 +141,13 @@ class Training:
         """Each metric's [position, value] pairs. A position counts updates, or else epochs."""
         return read_json(self.folder / HISTORY, FORMAT)["metrics"]
 
-    def _processes(self) -> int:
-        settings = TRAINER | self.stage.get("trainer", {})
-        hardware = {k: v for k, v in settings.items() if k in HARDWARE and not isinstance(v, dict)}
-        trainer = Trainer(**hardware, logger=False)
-        return trainer.num_devices * trainer.num_nodes
+    def _reading(self, source: Path) -> Stage:
+        path = {"source": str(source)}
+        is_own = "class_path" in self.stage.get("data", {})
+        return merged(self.stage, {"data": {"init_args": path} if is_own else path})
 
     def _config(self, source: Path, title: str) -> dict[str, Any]:
-        config, folder = merged({"trainer": TRAINER}, self.stage), str(self.folder)
+        config, folder = merged({"trainer": TRAINER}, self._reading(source)), str(self.folder)
         callbacks = config["trainer"].get("callbacks") or []
         ours = [
             _instance("sepsis.callbacks.StageProgress", title=title),
@@ -146,10 +165,12 @@ class Training:
         }
         # After resuming with max_steps, Lightning spends an epoch on no batches: count in epochs.
         if (steps := config["trainer"].pop("max_steps", -1)) > 0:
-            data = CohortData(**config["data"] | {"source": str(source)})
+            parser = LightningArgumentParser(exit_on_error=False)
+            add_data_argument(parser)
+            data = parser.instantiate(parser.parse_object(deepcopy({"data": config["data"]}))).data
             epochs = math.ceil(steps / len(data.train_dataloader()))
             trainer["max_epochs"] = min(epochs, config["trainer"]["max_epochs"])
-        return merged(config, {"data": {"source": str(source)}, "trainer": trainer})
+        return merged(config, {"trainer": trainer})
 
 
 def _instance(class_path: str, **init_args: Any) -> dict[str, Any]:

@@ -29,6 +29,13 @@ def atomic(target: Path) -> Iterator[Path]:
         shutil.rmtree(scratch, ignore_errors=True)
 
 
+def remove_unfinished(folder: Path, unless_beside: str | None = None) -> None:
+    """Delete the drafts of a killed process, but none beside a file of the given name."""
+    for draft in list(folder.rglob(f"{UNFINISHED}*")):
+        if not (unless_beside and (draft.parent / unless_beside).exists()):
+            shutil.rmtree(draft, ignore_errors=True)
+
+
 def require_vacant(folder: Path) -> None:
     """Refuse an output folder that holds anything."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

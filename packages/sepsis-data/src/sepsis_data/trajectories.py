@@ -10,7 +10,7 @@ from torch import Tensor
 
 UNKNOWN = -1
 BY_STAY = ("static", "lengths", "survived", "patients")
-BY_ROW = ("observations", "actions", "rewards", "propensities", "allowed", "acuity")
+BY_ROW = ("observations", "actions", "rewards", "propensities", "allowed", "acuity", "observed")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Trajectories:
             has been estimated.
         allowed: (N, K) which actions a policy may take at each step, if there are limits.
         acuity: (N, A) severity scores that an encoder's states may be asked to follow.
+        observed: (N, D) which observations were on record, if some were not.
     """
 
     observations: Tensor
@@ -43,6 +44,7 @@ class Trajectories:
     propensities: Tensor | None = None
     allowed: Tensor | None = None
     acuity: Tensor | None = None
+    observed: Tensor | None = None
 
     @classmethod
     def of(
@@ -130,7 +132,8 @@ class Trajectories:
 
     def with_states(self, states: Tensor) -> Self:
         """The same stays, seen only through (N, d) `states`."""
-        return replace(self, observations=states, static=states.new_zeros(len(self), 0))
+        static = states.new_zeros(len(self), 0)
+        return replace(self, observations=states, static=static, observed=None)
 
     def rows(self, stays: Tensor) -> Tensor:
         """The rows of the stays with these indices, in that order."""

@@ -33,6 +33,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="State that no run learned from these patients, whatever their ids.",
     )
+    parser.add_argument(
+        "--analyses",
+        type=list[str] | dict[str, Any],
+        default={},
+        help="Further questions, as '[usage, concordance]' or '{NAME: {SETTING: VALUE}}'.",
+    )
     parser.add_argument("--imports", **IMPORTS)
     parser.add_class_arguments(CohortOptions)
 
@@ -44,11 +50,13 @@ def execute(
     bins: Bins | None,
     unseen: bool,
     imports: list[str],
+    analyses: list[str] | dict[str, Any],
     **options: Any,
 ) -> None:
     require_vacant(Path(out))
     from sepsis.comparison import compare
 
     paths = [Path(each) for each in policy]
-    compare(data, CohortOptions(**options), paths, Path(out), bins, unseen, imports)
+    asked = analyses if isinstance(analyses, dict) else dict.fromkeys(analyses, True)
+    compare(data, CohortOptions(**options), paths, Path(out), bins, unseen, imports, asked)
     print(f"Report: {Path(out) / 'report.html'}")

@@ -1,7 +1,9 @@
 """The report on some policies."""
 
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
@@ -52,7 +54,7 @@ def render(folder: Path, template: str, results: Mapping[str, Any], **context: A
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"figures": figures, "wording": wording}
+    environment.globals |= {"figures": figures, "wording": wording, "module": _report_module}
     environment.filters |= {
         "count": "{:,.0f}".format,
         "percent": wording.percent,
@@ -64,3 +66,8 @@ def render(folder: Path, template: str, results: Mapping[str, Any], **context: A
     with atomic(folder / "report.html") as draft:
         draft.write_text(page, encoding="utf-8")
     write_json(folder / RESULTS, results)
+
+
+def _report_module(name: str) -> ModuleType:
+    """Lets a template name the figures that it alone draws."""
+    return import_module(f"sepsis.report.{name}")

@@ -2,7 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from sepsis.analyses import load_analyses
 from sepsis.pipelines.policies.recipe import PolicyRecipe
+from sepsis.run_folder import HELD_OUT
 from sepsis_data.actions import ActionSpace, with_known_actions
 from sepsis_data.cohort import Cohort
 from sepsis_data.features import choose_features
@@ -16,14 +20,15 @@ class Inputs:
     """The split, and all that is fitted on its training patients. It refuses bad settings at once.
 
     Attributes:
-        split: The name of each stay's part.
+        split: The name of each stay's part. Those that an analysis holds out are in none.
         parts: The cohort of each part.
     """
 
     def __init__(self, recipe: PolicyRecipe, cohort: Cohort) -> None:
         cohort = with_known_actions(cohort, ActionSpace.fit(cohort, recipe.bins))
         self.recipe, self.cohort = recipe, cohort
-        self.split = split_patients(cohort.stays, recipe.split, recipe.seed)
+        self.analyses = load_analyses(recipe.analyses)
+        self.split = self._split()
         self.parts = {name: cohort.select(self.split == name) for name in PARTS}
         training, features = self.parts["train"], choose_features(recipe.features, cohort.columns)
         self.preparation = Preparation.fit(training, *features, recipe.bins)
@@ -31,6 +36,17 @@ class Inputs:
             Preparation.fit(training, recipe.acuity, [], recipe.bins) if recipe.acuity else None
         )
         self.stays = {name: self.prepared(part) for name, part in self.parts.items()}
+
+    def _split(self) -> np.ndarray:
+        stays, seed = self.cohort.stays, self.recipe.seed
+        is_held = np.zeros(len(stays), dtype=bool)
+        for analysis in self.analyses.values():
+            analysis.check(self.cohort)
+            is_held |= analysis.held_out(self.cohort, seed)
+        is_free = ~stays["patient"].isin(stays["patient"][is_held]).to_numpy()
+        split = np.full(len(stays), HELD_OUT, dtype=object)
+        split[is_free] = split_patients(stays[is_free], self.recipe.split, seed)
+        return split.astype(str)
 
     def prepared(self, cohort: Cohort) -> Trajectories:
         return replace(

@@ -5,9 +5,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from torch import Tensor
 
+from sepsis.analyses import Subject, run_analyses
 from sepsis.config_files import merged
+from sepsis.jobs import run_jobs
 from sepsis.judging import FORMAT, Judge
 from sepsis.lightning_cli import silence_advice
 from sepsis.pipelines.policies.choosing import Candidate, choose, ranked
@@ -40,6 +43,8 @@ def run(recipe: PolicyRecipe, out: Path) -> None:
             Cohort.load(folder.cohort) if is_stored else load_cohort(recipe.data, recipe.cohort)
         )
         inputs = Inputs(recipe, cohort)
+        for limits in stages.limits.values():
+            limits.table(inputs.preparation.actions)
         with folder.claimed(recipe, data):
             Pipeline(folder, stages, inputs).run()
     print(summary(read_json(out / RESULTS, FORMAT)))
@@ -59,10 +64,13 @@ class Pipeline:
         self.folder.store_cohort(inputs.cohort, inputs.split)
         if not (features := self.folder.private / "features.pt").exists():
             save_parts(inputs.stays, features)
-        for training in [*stages.encoders.values(), stages.behaviour]:
-            training.run(features)
-        for encoder, training in stages.learners.values():
-            training.with_grid(self.actions.grid).run(self._states_file(encoder))
+        first = [(each, features) for each in [*stages.encoders.values(), stages.behaviour]]
+        run_jobs(first, self.recipe, self.folder)
+        second = [
+            (training.with_grid(self.actions.grid), self._learners_file(name))
+            for name, (_, training) in stages.learners.items()
+        ]
+        run_jobs(second, self.recipe, self.folder)
         judge = Judge.fit(
             inputs.parts["train"], inputs.parts["test"], self.actions, self.recipe.seed
         )
@@ -76,6 +84,10 @@ class Pipeline:
                 **self._paper_score(policies[row["name"]]),
             }
         results |= {"split": sizes, "refitted": self.recipe.refit}
+        trainings = {name: stages.learners[name][1] for name in policies}
+        test, train = inputs.parts["test"], inputs.parts["train"]
+        subject = Subject(policies, judge, test, train, inputs.cohort, self.recipe.seed, trainings)
+        results |= run_analyses(inputs.analyses, subject)
         results["encoders"] = {
             name: {"val_loss": each.best_loss} for name, each in stages.encoders.items()
         }
@@ -109,13 +121,26 @@ class Pipeline:
             save_parts(states, path)
         return path
 
+    def _learners_file(self, name: str) -> Path:
+        """Its encoder's states, with its own limits if it has any."""
+        shared, limits = self._states_file(self.stages.learners[name][0]), self.stages.limits[name]
+        if limits == self.recipe.limits:
+            return shared
+        if not (path := shared.parent / "limited" / f"{name}.pt").exists():
+            parts = {
+                part: replace(states, allowed=limits.allowed(self.inputs.parts[part], self.actions))
+                for part, states in load_parts(shared).items()
+            }
+            save_parts(parts, path)
+        return path
+
     def _choose(self, judge: Judge) -> dict[str, Candidate]:
         """Store each learner's best checkpoint and seed on validation patients, the best first."""
         console.print("Choosing checkpoints on the validation patients")
         inputs, stages = self.inputs, self.stages
         log, best = judge.view(inputs.parts["validation"]), {}
-        for name, (encoder, training) in stages.learners.items():
-            states = load_parts(self._states_file(encoder))["validation"]
+        for name, (_, training) in stages.learners.items():
+            states = load_parts(self._learners_file(name))["validation"]
             best[name] = choose(training.checkpoints, states, log, judge.evaluator)
         order = ranked(best, self.recipe.prefer)
         if self.recipe.refit:
@@ -127,13 +152,13 @@ class Pipeline:
                     stages.encoders[stages.learners[name][0]].checkpoints[0],
                     best[name].checkpoint,
                     best[name].seed,
+                    stages.limits[name],
                 )
                 for name in order
             },
             clinicians=stages.behaviour.checkpoints[0],
             familiarity=Familiarity.fit(inputs.stays["train"], inputs.stays["validation"]),
             preparation=inputs.preparation,
-            limits=self.recipe.limits,
             reward=self.recipe.reward,
             cohort=inputs.cohort,
         )
@@ -144,7 +169,9 @@ class Pipeline:
         encoder, training = self.stages.learners[name]
         path = self.folder.private / "states" / "refit" / f"{encoder}.pt"
         if not path.exists():
-            both = self.inputs.prepared(self.inputs.cohort.select(self.inputs.split != "test"))
+            cohort = self.inputs.cohort.select(np.isin(self.inputs.split, ("train", "validation")))
+            allowed = self.stages.limits[name].allowed(cohort, self.actions)
+            both = replace(self.inputs.prepared(cohort), allowed=allowed)
             states = self._encoder(encoder).encode(both)
             save_parts({"train": states, "validation": states, "test": states}, path)
         trainer = {"max_epochs": training.epoch_of(choice.checkpoint), "limit_val_batches": 0}

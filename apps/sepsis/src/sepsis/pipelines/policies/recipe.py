@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from sepsis.config_files import find_config, merged, read_yaml
 from sepsis.recipe import Recipe
@@ -26,25 +26,30 @@ class PolicyRecipe(Recipe):
         seed: Of the split, the encoders and the evaluation.
         split: The shares of training, validation and test patients.
         features: What a policy sees: "all", "paper", or a list. The evaluation sees all.
+        scaling: "standard" for z-scores, or "range" for [-1, 1].
+        imputer: A stage that fills what is missing. By default the training median does.
         bins: For each drug, its number of dose levels or the edges between them.
         reward: "terminal" or "sofa-lactate". By default a table's own, or else "terminal".
         limits: On the actions that a policy may take.
         acuity: The severity scores for encoders that have an `acuity_weight`.
         encoders: A stage for each, by name. Null leaves one out.
         learners: Likewise. A stage's `encoders` lists those to train it on; by default all.
+            Its `limits` go on top of the recipe's.
         behaviour: The clone of the clinicians, for advice and for the scores during training.
         prefer: The policy to put first unless another is clearly better on validation patients.
         refit: Whether the first policy is then trained on the validation patients too.
-        trainer: Lightning settings for every stage, above each stage's own.
+        analyses: Further questions about the policies, each with its settings.
     """
 
-    STAGES = ("encoders", "learners", "behaviour", "trainer")
+    STAGES = ("encoders", "learners", "behaviour", "imputer", "analyses")
 
     data: str = "icu-sepsis"
     cohort: CohortOptions = field(default_factory=CohortOptions)
     seed: int = 0
     split: list[float] = field(default_factory=lambda: list(SHARES))
     features: Features = "all"
+    scaling: Literal["standard", "range"] = "standard"
+    imputer: Stage | None = None
     bins: Bins | None = None
     reward: str | None = None
     limits: Limits = field(default_factory=Limits)
@@ -54,7 +59,7 @@ class PolicyRecipe(Recipe):
     behaviour: Stage = field(default_factory=dict)
     prefer: str | None = None
     refit: bool = False
-    trainer: dict[str, Any] = field(default_factory=dict)
+    analyses: dict[str, Any] = field(default_factory=dict)
 
     def resolved(self, folder: Path) -> Self:
         model = self.behaviour.get("model")
@@ -65,6 +70,8 @@ class PolicyRecipe(Recipe):
             encoders=_stages("encoders", self.encoders, folder),
             learners=_stages("learners", self.learners, folder),
             behaviour=_stage("behaviour", default | self.behaviour, folder),
+            imputer=self.imputer and _stage("imputer", self.imputer, folder),
+            analyses={name: True if own == {} else own for name, own in self.analyses.items()},
         )
 
 

@@ -1,15 +1,21 @@
 """A recipe's trainings, checked before any of them runs."""
 
-from dataclasses import dataclass
+from argparse import ArgumentError
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+
+from jsonargparse import ArgumentParser
 
 from sepsis.config_files import merged
+from sepsis.messages import explain
 from sepsis.pipelines.policies.recipe import PolicyRecipe
 from sepsis.training import Stage, Training
+from sepsis_data.checkpoints import VersionedModule
 from sepsis_data.errors import InputError
 from sepsis_encoders.encoder import Encoder
 from sepsis_rl.learner import Learner
+from sepsis_rl.limits import Limits
 
 SNAPSHOTS = 10
 
@@ -21,11 +27,14 @@ class Stages:
     Attributes:
         learners: For each policy, its encoder's name and its training.
         behaviour: The clone of the clinicians.
+        limits: For each policy, what it may do.
     """
 
     encoders: dict[str, Training]
     learners: dict[str, tuple[str, Training]]
     behaviour: Training
+    limits: dict[str, Limits]
+    imputer: Training | None
 
     @classmethod
     def of(cls, recipe: PolicyRecipe, out: Path) -> Self:
@@ -36,22 +45,37 @@ class Stages:
             config = merged(seeded, {"trainer": recipe.trainer})
             return Training(key, kind, config, out / folder, snapshots).checked()
 
-        encoders, learners = {}, {}
+        encoders, learners, limits = {}, {}, {}
         for name, stage in recipe.encoders.items():
             encoders[name] = training(f"encoders.{name}", Encoder, stage, f"encoders/{name}")
         for name, stage in recipe.learners.items():
             chosen = stage.get("encoders") or list(encoders)
             if not isinstance(chosen, list) or not all(str(each) in encoders for each in chosen):
                 raise InputError(f"learners.{name}.encoders must list some of {list(encoders)}.")
-            config = {key: value for key, value in stage.items() if key != "encoders"}
+            config = {
+                key: value for key, value in stage.items() if key not in ("encoders", "limits")
+            }
             for on in map(str, chosen):
                 folder = f"learners/{on}-{name}"
+                limits[f"{on}-{name}"] = _limits(f"learners.{name}", recipe.limits, stage)
                 learners[f"{on}-{name}"] = (
                     on,
                     training(f"learners.{name}", Learner, config, folder, SNAPSHOTS),
                 )
         if recipe.prefer not in (None, *learners):
             raise InputError(f"prefer must be one of {', '.join(learners)}, not {recipe.prefer!r}.")
-        return cls(
-            encoders, learners, training("behaviour", Learner, recipe.behaviour, "behaviour")
-        )
+        behaviour = training("behaviour", Learner, recipe.behaviour, "behaviour")
+        imputer = recipe.imputer and training("imputer", VersionedModule, recipe.imputer, "imputer")
+        return cls(encoders, learners, behaviour, limits, imputer or None)
+
+
+def _limits(key: str, shared: Limits, stage: Stage) -> Limits:
+    if stage.get("limits") is None:
+        return shared
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_argument("--limits", type=Limits)
+    settings: dict[str, Any] = {"limits": merged(asdict(shared), stage["limits"])}
+    try:
+        return parser.instantiate(parser.parse_object(settings)).limits
+    except ArgumentError as error:
+        raise InputError(f"{key}: {explain(error)}") from error

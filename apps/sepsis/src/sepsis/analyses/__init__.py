@@ -1,0 +1,47 @@
+"""Analyses by name. NAME is the `ANALYSIS` of NAME.py, shown by templates/analyses/NAME.html."""
+
+from argparse import ArgumentError
+from collections.abc import Mapping
+from copy import deepcopy
+from importlib import import_module
+from typing import Any
+
+from jsonargparse import ArgumentParser
+
+from sepsis.analyses.analysis import Analysis, Subject
+from sepsis.messages import explain
+from sepsis_data.console import console
+from sepsis_data.errors import InputError
+
+__all__ = ["Analysis", "Subject", "load_analyses", "run_analyses"]
+
+NAMES = ("course", "usage", "bound", "concordance", "relevance", "jumps", "audit", "importances")
+
+
+def load_analyses(settings: Mapping[str, Any]) -> dict[str, Analysis]:
+    """Each name has its settings, or true for the defaults; null or false leaves it out."""
+    return {name: _load(name, own) for name, own in settings.items() if own not in (None, False)}
+
+
+def run_analyses(analyses: Mapping[str, Analysis], subject: Subject) -> dict[str, Any]:
+    """What the analyses add to results.json."""
+    found = {}
+    for name, analysis in analyses.items():
+        console.print(f"Analysing: {name}")
+        found[name] = analysis.run(subject)
+    return {"analyses": found} if found else {}
+
+
+def _load(name: str, settings: Any) -> Analysis:
+    if name not in NAMES:
+        raise InputError(f"There is no analysis {name!r}. Choose from {', '.join(NAMES)}.")
+    if not (settings is True or isinstance(settings, dict)):
+        raise InputError(f"analyses.{name} must be true or hold settings, not {settings!r}.")
+    kind = import_module(f"sepsis.analyses.{name}").ANALYSIS
+    parser = ArgumentParser(exit_on_error=False)
+    parser.add_class_arguments(kind)
+    try:
+        parsed = parser.parse_object({} if settings is True else deepcopy(settings))
+        return kind(**parser.instantiate(parsed).as_dict())
+    except (ArgumentError, InputError) as error:
+        raise InputError(f"analyses.{name}: {explain(error)}") from None

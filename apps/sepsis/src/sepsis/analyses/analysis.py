@@ -1,0 +1,65 @@
+"""What an analysis is, and what it is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sepsis.judging import Judge
+from sepsis.policy import Policy
+from sepsis.training import Training
+from sepsis_data.actions import ActionSpace
+from sepsis_data.cohort import Cohort
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Some policies, and the patients to study them on.
+
+    Attributes:
+        policies: Ours, or (N, K) probabilities for the steps of `judged`. The choice comes first.
+        judge: The evaluator, and its view of the patients.
+        judged: The stays of the verdict. No policy learned from them.
+        fitting: Other patients, for any model that an analysis needs. It may be empty.
+        pool: The stays among which `Analysis.held_out` picks: a run's whole cohort, or else
+            `judged`. With the same seed it picks the same again, and no policy learned from those.
+        trainings: In a run, each policy's training.
+    """
+
+    policies: Mapping[str, Policy | Tensor]
+    judge: Judge
+    judged: Cohort
+    fitting: Cohort
+    pool: Cohort
+    seed: int
+    trainings: Mapping[str, Training] = field(default_factory=dict)
+
+    @property
+    def actions(self) -> ActionSpace:
+        return self.judge.view.actions
+
+    def probabilities(self, name: str, stays: Cohort | None = None) -> Tensor:
+        """(N, K) for the steps of `judged`, or of a selection from `pool`."""
+        policy, stays = self.policies[name], self.judged if stays is None else stays
+        if isinstance(policy, Policy):
+            return policy.probabilities(stays)
+        return policy[torch.tensor(self.judged.steps["stay"].isin(stays.stays["stay"]).to_numpy())]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Analysis:
+    """A question that any recipe or `sepsis evaluate` can ask. Its fields are its settings."""
+
+    def check(self, cohort: Cohort) -> None:
+        """Refuse a setting that does not fit this cohort, before anything is trained."""
+
+    def held_out(self, cohort: Cohort, seed: int) -> np.ndarray:
+        """Which stays' patients no policy may learn from."""
+        return np.zeros(len(cohort.stays), dtype=bool)
+
+    def run(self, subject: Subject) -> dict[str, Any]:
+        """JSON values for results.json, which the template of the same name shows."""
+        raise NotImplementedError
