@@ -59,13 +59,16 @@ class Limits:
         """(N, K) for the cohort's steps, by the latest treatment that is on record at each."""
         if not self:
             return None
-        steps = cohort.steps
-        earlier = steps.filter(regex="^previous_").rename(
-            columns=lambda name: name[len("previous_") :]
-        )
-        known, before = (
-            pd.Series(space.encode(each), steps.index).replace(-1, np.nan)
-            for each in (steps, earlier.filter(list(space.levels)))
-        )
-        latest = known.groupby(steps["stay"]).shift().fillna(before).groupby(steps["stay"]).ffill()
-        return self.table(space)[torch.tensor(latest.fillna(-1).to_numpy(dtype=int))]
+        return self.table(space)[torch.tensor(latest_actions(cohort, space))]
+
+
+def latest_actions(cohort: Cohort, space: ActionSpace) -> np.ndarray:
+    """(N,) the latest treatment that is on record before each step; -1 where there is none."""
+    steps = cohort.steps
+    earlier = steps.filter(regex="^previous_").rename(columns=lambda name: name[len("previous_") :])
+    known, before = (
+        pd.Series(space.encode(each), steps.index).replace(-1, np.nan)
+        for each in (steps, earlier.filter(list(space.levels)))
+    )
+    latest = known.groupby(steps["stay"]).shift().fillna(before).groupby(steps["stay"]).ffill()
+    return latest.fillna(-1).to_numpy(dtype=int)
