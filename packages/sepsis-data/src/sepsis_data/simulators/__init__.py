@@ -6,6 +6,7 @@ from functools import partial
 from sepsis_data.errors import InputError
 from sepsis_data.simulators.diabetes import diabetes
 from sepsis_data.simulators.icu_sepsis import HARSH, icu_sepsis
+from sepsis_data.simulators.maternal import maternal
 from sepsis_data.simulators.simulator import Actor, Simulator
 from sepsis_data.simulators.steroids import steroids
 
@@ -17,6 +18,7 @@ SIMULATORS: dict[str, Callable[..., Simulator]] = {
     "diabetes": diabetes,
     "diabetes-confounded": partial(diabetes, confounded=True),
     "steroids": steroids,
+    "maternal": maternal,
 }
 
 
