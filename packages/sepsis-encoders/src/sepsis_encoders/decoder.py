@@ -74,7 +74,7 @@ class MeanPerStep(Metric):
         self.add_state("total", torch.tensor(0.0), "sum")
         self.add_state("steps", torch.tensor(0), "sum")
 
-    def update(self, total: Tensor, steps: int) -> None:
+    def update(self, total: Tensor, steps: Tensor | int) -> None:
         self.total += total
         self.steps += steps
 
