@@ -10,11 +10,12 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sepsis_data.actions import ActionSpace
+from sepsis_data.actions import STEROID_BINS, ActionSpace
 from sepsis_data.batches import Batches
 from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.datamodules import CohortData, load_parts, save_parts
 from sepsis_data.errors import InputError
+from sepsis_data.features import choose_features
 from sepsis_data.preparation import Preparation
 from sepsis_data.scaling import Scale
 from sepsis_data.sources import CohortOptions, fingerprint, load_cohort
@@ -147,3 +148,76 @@ def test_a_tables_gaps_are_filled_forward_within_a_stay_and_a_limit():
     fitted = replace(Preparation.fit(cohort), dynamic={"map": Scale(-1, False, 0, 1)})
     assert fitted(cohort).observations[:, 0].tolist() == [-1, *[3] * 7, -1, -1]
     assert fitted(cohort.select(np.array([False, True]))).observations.tolist() == [[-1]]
+    assert fitted(cohort).observed[:, 0].tolist() == [False, True, *[False] * 8]
+
+
+def test_complete_data_has_no_mask():
+    cohort = dosed([0, 1], [0, 0])
+    assert Preparation.fit(cohort)(cohort).observed is None
+
+
+def test_range_scaling_maps_the_training_range_and_still_notices_other_units():
+    cohort = dosed([0] * 5, [0] * 5)
+    fitted = Preparation.fit(cohort, scaling="range")
+    assert Preparation.from_dict(json.loads(json.dumps(fitted.to_dict()))) == fitted
+    new = replace(cohort, steps=cohort.steps.assign(map=[np.nan, 1, -7, 4, 9]))
+    assert fitted(new).observations[:, 0].tolist() == [0, -0.5, -1, 1, 1]
+    with pytest.raises(InputError, match="other units"):
+        fitted.require_like_training(replace(cohort, steps=cohort.steps.assign(map=200)))
+    with pytest.raises(InputError, match="scaling must be standard or range"):
+        Preparation.fit(cohort, scaling="robust")
+
+
+@quick
+@given(st.lists(st.integers(-5, 10**6), min_size=2).filter(lambda x: len(set(x)) > 1))
+def test_range_scaling_keeps_the_order_and_reaches_both_ends(values):
+    values = np.sort(values) / 100
+    scaled = Scale.fit(values, "range")(values)
+    assert (scaled[0], scaled[-1]) == (-1, 1)
+    assert (np.diff(scaled) >= 0).all()
+
+
+def test_a_list_of_features_joins_sets_and_columns(capsys):
+    groups = ["elixhauser", "elixhauser_aids", "pregnancy"]
+    columns = Columns(["age"], ["map", "paper"], groups=groups, on_request=["fluid_total"])
+    chosen = choose_features(["all", "comorbidities", "fluid_total", "map"], columns)
+    assert chosen == (["map", "paper", "fluid_total"], ["age", *groups[:2]])
+    assert choose_features(["paper"], columns) == (["paper"], [])
+    assert choose_features("ai-clinician", columns) == (["map", "paper"], ["age"])
+    assert "lacks 44 of the AI Clinician's 47" in capsys.readouterr().err
+
+
+def test_a_datamodule_leaves_out_stays_with_no_known_action(tmp_path):
+    actions = [np.nan] * 2 + [0, 1] * 5
+    table = {"stay": np.arange(6).repeat(2), "step": [0, 1] * 6, "map": np.arange(12) % 5}
+    pd.DataFrame(table).assign(action=actions, died=0).to_csv(tmp_path / "a.csv")
+    assert sum(map(len, CohortData(str(tmp_path / "a.csv")).parts.values())) == 5
+
+
+def test_steroid_doses_on_an_edge_stay_below_it_whatever_the_rounding():
+    cohort = dosed([0] * 7, [0] * 7, dose_hours=[24] * 6 + [7])
+    steps = cohort.steps.assign(steroid=[0, 100, 101, 200.000001, 300, 301, 58.333334])
+    cohort = replace(cohort, steps=steps, columns=Columns(doses=["steroid"], volumes=["steroid"]))
+    assert ActionSpace.fit(cohort, STEROID_BINS).encode(steps).tolist() == [0, 1, 2, 2, 3, 4, 2]
+
+
+@pytest.mark.parametrize(("dose", "why"), [(0, "was given any"), (np.nan, "of unknown size")])
+def test_bins_for_a_drug_with_no_records_are_refused(dose, why):
+    with pytest.raises(InputError, match=f"no usable fluid records.*{why}"):
+        ActionSpace.fit(dosed([0, dose], [1, 2]), {"fluid": 3})
+
+
+def test_a_simulators_fixed_doses_are_the_only_bins_that_it_takes():
+    cohort = replace(dosed([0, 5, 50], [0] * 3), settings={"dose_edges": {"fluid": [10]}})
+    assert ActionSpace.fit(cohort).encode(cohort.steps).tolist() == [0, 1, 2]
+    assert ActionSpace.fit(cohort, {"fluid": [10.0]}) == ActionSpace.fit(cohort)
+    with pytest.raises(InputError, match="fixed doses"):
+        ActionSpace.fit(cohort, {"fluid": 4})
+
+
+def test_a_group_of_labels_is_never_a_feature():
+    cohort = dosed([0, 1], [0, 0])
+    columns = replace(cohort.columns, groups=["ethnicity"])
+    cohort = replace(cohort, stays=cohort.stays.assign(ethnicity="asian"), columns=columns)
+    with pytest.raises(InputError, match="ethnicity is a group for audits"):
+        Preparation.fit(cohort, *choose_features(["all", "ethnicity"], columns))

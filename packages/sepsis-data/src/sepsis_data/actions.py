@@ -11,9 +11,13 @@ import pandas as pd
 
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
+from sepsis_data.limits import MOST_ACTIONS
 
 DEFAULT_BINS = {"fluid": 5, "vasopressor": 5}
-MAX_ACTIONS = 1_000
+# Hydrocortisone equivalents in mg a day: none, to 100, to 200, to 300, and more.
+STEROID_BINS = {"steroid": [100.0, 200.0, 300.0]}
+ROUNDING = 1e-6  # A dose that is summed from shares may miss an edge by this fraction.
+NO_AMOUNTS = {("mimic-iii", "steroid"): "MIMIC-III's orders do not say how often a dose is given."}
 
 Bins = dict[str, int | list[float]]
 
@@ -75,10 +79,15 @@ class ActionSpace:
     def fit(cls, training: Cohort, bins: Bins | None = None) -> Self:
         """`bins` gives each drug a number of levels, or the fixed edges between them."""
         columns = training.columns
-        if columns.n_actions is not None and not bins:
+        if edges := training.settings.get("dose_edges"):
+            bins = _fixed(edges, bins)
+        elif bins:
+            _check(bins, columns.doses)
+            _require_some_dose(training, list(bins))
+        elif columns.n_actions is not None:
             return cls(columns.n_actions, dict(training.settings.get("action_grid") or {}))
-        bins = bins or {dose: n for dose, n in DEFAULT_BINS.items() if dose in columns.doses}
-        _check(bins, columns.doses)
+        elif not (bins := {d: n for d, n in DEFAULT_BINS.items() if d in columns.doses}):
+            raise InputError("The cohort has neither actions nor fluid or vasopressor doses.")
         levels = {dose: Levels.fit(training, dose, spec) for dose, spec in bins.items()}
         grid = {dose: len(each.medians) for dose, each in levels.items()}
         return cls(math.prod(grid.values()), grid, levels)
@@ -129,7 +138,7 @@ def with_known_actions(cohort: Cohort, space: ActionSpace) -> Cohort:
         raise InputError(
             f"No step of the data has a known {' and '.join(space.levels) or 'action'}."
         )
-    has_some = np.logical_or.reduceat(is_known, cohort.lengths.cumsum() - cohort.lengths)
+    has_some = np.logical_or.reduceat(is_known, cohort.firsts)
     return cohort.excluding(~has_some, "no step with its treatment on record")
 
 
@@ -142,12 +151,11 @@ def _per_whole_step(steps: pd.DataFrame, dose: str, hours: float | None) -> np.n
 
 
 def _level(doses: np.ndarray, edges: Sequence[float] | np.ndarray) -> np.ndarray:
-    return np.select([np.isnan(doses), doses <= 0], [-1, 0], np.searchsorted(edges, doses) + 1)
+    above = np.searchsorted(edges, doses * (1 - ROUNDING))
+    return np.select([np.isnan(doses), doses <= 0], [-1, 0], above + 1)
 
 
 def _check(bins: Bins, doses: list[str]) -> None:
-    if not bins:
-        raise InputError("The cohort has neither actions nor fluid or vasopressor doses.")
     for dose, spec in bins.items():
         if dose not in doses:
             known = ", ".join(doses) or "none, as it came with actions"
@@ -157,5 +165,24 @@ def _check(bins: Bins, doses: list[str]) -> None:
                 f"bins.{dose} must be 2 or more levels, or rising positive edges, not {spec}."
             )
     count = math.prod(spec if isinstance(spec, int) else len(spec) + 2 for spec in bins.values())
-    if count > MAX_ACTIONS:
-        raise InputError(f"bins gives {count:,} actions, and the limit is {MAX_ACTIONS:,}.")
+    if count > MOST_ACTIONS:
+        raise InputError(f"bins gives {count:,} actions, and the limit is {MOST_ACTIONS:,}.")
+
+
+def _fixed(edges: Bins, bins: Bins | None) -> Bins:
+    """A simulator rolls policies out in its own actions."""
+    if bins and bins != edges:
+        raise InputError(f"This simulator gives fixed doses, so bins must be {edges} or unset.")
+    return edges
+
+
+def _require_some_dose(cohort: Cohort, doses: list[str]) -> None:
+    given = cohort.steps[doses]
+    if (given > 0).any(axis=None):
+        return
+    unknown = given.isna().any(axis=None)
+    why = NO_AMOUNTS.get((cohort.source, *doses), "The doses that it has are of unknown size.")
+    raise InputError(
+        f"The data has no usable {' or '.join(doses)} records, so there is no choice of treatment "
+        f"to learn from. {why if unknown else 'No patient in it was given any.'}"
+    )

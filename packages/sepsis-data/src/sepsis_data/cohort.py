@@ -27,9 +27,11 @@ class Columns:
         volumes: The doses that are totals over the step and not rates. Where `steps` has
             `dose_hours`, the time observed, these are binned by their rate over that time.
         groups: Columns of `stays` that describe patients but are no features by default,
-            such as discharge codes.
+            such as discharge codes. One that holds text, such as ethnicity, is never a feature.
         n_actions: K, where `steps` has an `action` column (0 to K-1; null where unknown).
         units: The unit of each column that has one.
+        on_request: Columns of `steps` like `dynamic`, but features only where they are named.
+        items: Those of `dynamic` that are a database's uncurated items; see `items`.
     """
 
     static: list[str] = field(default_factory=list)
@@ -39,6 +41,13 @@ class Columns:
     groups: list[str] = field(default_factory=list)
     n_actions: int | None = None
     units: dict[str, str] = field(default_factory=dict)
+    on_request: list[str] = field(default_factory=list)
+    items: list[str] = field(default_factory=list)
+
+    @property
+    def features(self) -> list[str]:
+        """Every column that was known at its decision."""
+        return [*self.dynamic, *self.static, *self.on_request]
 
 
 def _nobody() -> pd.DataFrame:
@@ -81,6 +90,21 @@ class Cohort:
     def lengths(self) -> np.ndarray:
         """The number of steps in each stay."""
         return self.steps.groupby("stay", sort=False).size().to_numpy()
+
+    @property
+    def firsts(self) -> np.ndarray:
+        """The row in `steps` of each stay's first decision."""
+        return self.lengths.cumsum() - self.lengths
+
+    def by_step(self, name: str) -> np.ndarray:
+        """(N,) floats from a column of either table; NaN where unknown."""
+        if name in self.steps:
+            return floats(self.steps[name])
+        return floats(self.stays[name]).repeat(self.lengths)
+
+    def by_stay(self, name: str) -> np.ndarray:
+        """(B,) floats from a column of either table, as at the first decision."""
+        return floats(self.stays[name]) if name in self.stays else self.by_step(name)[self.firsts]
 
     def select(self, kept: np.ndarray) -> Self:
         """The stays where the mask `kept` is true."""
@@ -143,6 +167,10 @@ class Cohort:
         order = np.lexsort((self.steps["step"].to_numpy(), owners))
         stays, steps = self.stays.reset_index(drop=True), self.steps.iloc[order]
         return replace(self, stays=stays, steps=steps.reset_index(drop=True))
+
+
+def floats(column: pd.Series) -> np.ndarray:
+    return column.to_numpy(dtype=float, na_value=np.nan)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

@@ -7,12 +7,13 @@ from pathlib import Path
 import pandas as pd
 from lightning import LightningDataModule
 
-from sepsis_data.actions import Bins
+from sepsis_data.actions import ActionSpace, Bins, with_known_actions
 from sepsis_data.batches import Batches, Whole
 from sepsis_data.checkpoints import load_tensors, save_tensors
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.features import Features, choose_features
 from sepsis_data.preparation import Preparation
+from sepsis_data.scaling import Scaling
 from sepsis_data.sources import load_cohort
 from sepsis_data.split import PARTS, SHARES, split_patients
 from sepsis_data.trajectories import Trajectories
@@ -68,12 +69,14 @@ class CohortData(TrajectoryData):
     Args:
         source: A simulator's name, a cohort folder, a database's folder or a table. Or a .pt
             file of a run's private folder, which is split and scaled already.
-        features: "all", "paper" for the graph-encoder paper's 38, or a list of names.
+        features: "all", "paper" for the graph-encoder paper's 38, "ai-clinician" for its 47, or a
+            list of such sets, "comorbidities" and columns.
         bins: For each drug, its number of dose levels or the edges between them.
         split: The shares of training, validation and test patients.
         batch_size: Stays in a training batch; null for learners, which draw their own.
         seed: Of the split and the shuffle.
         scored: The part that validation runs on.
+        scaling: "standard" for z-scores, or "range" to map the training range to [-1, 1].
     """
 
     def __init__(
@@ -85,6 +88,7 @@ class CohortData(TrajectoryData):
         batch_size: int | None = 128,
         seed: int = 0,
         scored: str = "validation",
+        scaling: Scaling = "standard",
     ) -> None:
         if source.endswith(".pt"):
             parts = load_parts(Path(source))
@@ -92,10 +96,11 @@ class CohortData(TrajectoryData):
             self.test_rows = pd.DataFrame({"stay": test.stay.numpy(), "step": test.step.numpy()})
         else:
             cohort = load_cohort(source)
+            cohort = with_known_actions(cohort, ActionSpace.fit(cohort, bins))
             part = split_patients(cohort.stays, split, seed)
             cohorts = {name: cohort.select(part == name) for name in PARTS}
             chosen = choose_features(features, cohort.columns)
-            self.preparation = Preparation.fit(cohorts["train"], *chosen, bins)
+            self.preparation = Preparation.fit(cohorts["train"], *chosen, bins, scaling)
             parts = {name: self.preparation(each) for name, each in cohorts.items()}
             self.test_rows = cohorts["test"].steps[["stay", "step"]]
         super().__init__(parts, batch_size, seed, scored)

@@ -1,20 +1,23 @@
 """From a cohort's tables to tensors, by rules that are fitted on training patients."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import torch
+from pandas.api.types import is_numeric_dtype
 
 from sepsis_data.actions import ActionSpace, Bins
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
-from sepsis_data.scaling import Scale
+from sepsis_data.items import is_sum, without_rare
+from sepsis_data.scaling import Scale, Scaling
 from sepsis_data.trajectories import Trajectories
 
 HOLD_STEPS = 6
+MOST_NAMED = 50
 # How many SDs from the training mean a median must be to mean other units. One patient can be
 # extreme, so a few stays get more room than many.
 FAR_FOR_MANY, FAR_FOR_FEW, MANY = 4.0, 10.0, 10
@@ -34,12 +37,14 @@ class Preparation:
         actions: The action space.
         hold: For how many steps a value fills the gaps after it. Only tables with a row for each
             step need it: other cohorts come filled forward already.
+        items: The features that are a database's uncurated items. These are always filled forward.
     """
 
     dynamic: dict[str, Scale]
     static: dict[str, Scale]
     actions: ActionSpace
     hold: int = 0
+    items: list[str] = field(default_factory=list)
 
     @classmethod
     def fit(
@@ -48,21 +53,27 @@ class Preparation:
         dynamic: Sequence[str] | None = None,
         static: Sequence[str] | None = None,
         bins: Bins | None = None,
+        scaling: Scaling = "standard",
     ) -> Self:
-        """By default the features are all that the cohort has."""
+        """By default the features are all that the cohort has, but for its rare `items`.
+
+        `scaling` is "standard" for z-scores, or "range" to map the training range to [-1, 1].
+        """
         columns = training.columns
-        dynamic = columns.dynamic if dynamic is None else dynamic
+        dynamic = without_rare(columns.dynamic if dynamic is None else dynamic, training)
         static = columns.static if static is None else static
         if not dynamic:
             raise InputError("There is no feature that varies by step, and a state needs one.")
-        _require(dynamic, [*columns.dynamic, *columns.static])
-        _require(static, [*columns.dynamic, *columns.static, *columns.groups])
+        _require(dynamic, columns.features)
+        _require(static, [*columns.features, *columns.groups])
+        _require_numbers(static, training.stays)
         is_gathered = "hours" in training.steps and training.settings.get("step_hours")
         return cls(
-            {name: Scale.fit(_by_step(training, name)) for name in dynamic},
-            {name: Scale.fit(_by_stay(training, name)) for name in static},
+            {name: Scale.fit(training.by_step(name), scaling) for name in dynamic},
+            {name: Scale.fit(training.by_stay(name), scaling) for name in static},
             ActionSpace.fit(training, bins),
-            HOLD_STEPS if training.source == "table" and not is_gathered else 0,
+            HOLD_STEPS if "table" in training.source.split("+") and not is_gathered else 0,
+            sorted(set(dynamic) & set(columns.items)),
         )
 
     @classmethod
@@ -71,23 +82,25 @@ class Preparation:
             {name: Scale(**scale) for name, scale in content[kind].items()}
             for kind in ("dynamic", "static")
         )
-        return cls(dynamic, static, ActionSpace.from_dict(content["actions"]), content["hold"])
+        actions = ActionSpace.from_dict(content["actions"])
+        return cls(dynamic, static, actions, content["hold"], content.get("items", []))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def require_like_training(self, cohort: Cohort) -> None:
         """Refuse new data with a feature that is plainly in other units."""
-        scales = self.dynamic | self.static
-        _require(list(scales), [*cohort.steps, *cohort.stays])
-        for name, scale in scales.items():
-            values = _by_step(cohort, name)
+        self._require_features(cohort)
+        for name, scale in (self.dynamic | self.static).items():
+            if name in self.items:  # Too many and too sparse: some would be far by chance.
+                continue
+            values = cohort.by_step(name)
             is_known = np.isfinite(values)
             if np.isin(values[is_known], (0, 1)).all():
                 continue
             median, stays = np.median(values[is_known]), cohort.steps["stay"][is_known].nunique()
             is_alike = 1 / UNIT_FACTOR < median / (scale.median or np.inf) < UNIT_FACTOR
-            distance = abs(scale(np.array([median]))[0])
+            distance = abs(scale.z_scores(np.array([median]))[0])
             if not is_alike and distance >= (FAR_FOR_MANY if stays >= MANY else FAR_FOR_FEW):
                 raise InputError(
                     f"Column {name} has a median of {median:.4g}, against {scale.median:.4g} in "
@@ -96,22 +109,46 @@ class Preparation:
 
     def __call__(self, cohort: Cohort) -> Trajectories:
         """Every stay and step of the cohort, in its order, with +1 or -1 as the last reward."""
+        self._require_features(cohort)
         stays, steps = cohort.stays, cohort.steps
-        _require([*self.dynamic, *self.static], [*steps, *stays])
-        table = pd.DataFrame({name: _by_step(cohort, name) for name in self.dynamic}, copy=False)
-        if self.hold:
-            table = table.groupby(steps["stay"].to_numpy(), sort=False).ffill(limit=self.hold)
-        observations = {name: table[name].to_numpy() for name in self.dynamic}
-        static = {name: _by_stay(cohort, name) for name in self.static}
+        observations, observed = self._observations(cohort)
+        static = {name: cohort.by_stay(name) for name in self.static}
         trajectories = Trajectories.of(
-            observations=scaled(self.dynamic, observations, len(steps)),
+            observations=observations,
             static=scaled(self.static, static, len(stays)),
             actions=torch.from_numpy(self.actions.encode(steps)),
             lengths=torch.tensor(cohort.lengths),
             n_actions=self.actions.n_actions,
-            survived=1 - torch.tensor(_numbers(stays["died"])) if "died" in stays else None,
+            survived=1 - torch.tensor(cohort.by_stay("died")) if "died" in stays else None,
         )
-        return replace(trajectories, patients=torch.tensor(pd.factorize(stays["patient"])[0]))
+        patients = torch.tensor(pd.factorize(stays["patient"])[0])
+        return replace(trajectories, patients=patients, observed=observed)
+
+    def _observations(self, cohort: Cohort) -> tuple[torch.Tensor, torch.Tensor | None]:
+        """(N, D) model inputs and, unless all were on record, which ones were."""
+        shape = len(self.dynamic), len(cohort.steps)
+        inputs, observed = np.empty(shape, np.float32), np.empty(shape, bool)
+        stay, carried = np.arange(len(cohort.stays)).repeat(cohort.lengths), set(self.items)
+        for place, (name, scale) in enumerate(self.dynamic.items()):
+            values = _on_record(cohort, name)
+            observed[place] = np.isfinite(values)
+            if hold := HOLD_STEPS if name in carried else self.hold:
+                values = pd.Series(values).groupby(stay, sort=False).ffill(limit=hold).to_numpy()
+            inputs[place] = scale(values)
+        mask = None if observed.all() else torch.from_numpy(observed.T.copy())
+        return torch.from_numpy(inputs.T.copy()), mask
+
+    def _require_features(self, cohort: Cohort) -> None:
+        """Other patients of the same database may never have had some of its items."""
+        available = [*cohort.steps, *cohort.stays]
+        is_alike = not set(cohort.columns.items).isdisjoint(self.items)
+        _require([*self.dynamic, *self.static], available + (self.items if is_alike else []))
+
+
+def _on_record(cohort: Cohort, name: str) -> np.ndarray:
+    if name in cohort.steps or name in cohort.stays:
+        return cohort.by_step(name)
+    return np.full(len(cohort.steps), 0 if is_sum(name) else np.nan)
 
 
 def scaled(
@@ -122,22 +159,13 @@ def scaled(
     return torch.from_numpy(columns.reshape(len(scales), rows).T.copy())
 
 
-def _by_step(cohort: Cohort, name: str) -> np.ndarray:
-    if name in cohort.steps:
-        return _numbers(cohort.steps[name])
-    return _numbers(cohort.stays[name]).repeat(cohort.lengths)
-
-
-def _by_stay(cohort: Cohort, name: str) -> np.ndarray:
-    if name in cohort.stays:
-        return _numbers(cohort.stays[name])
-    return _numbers(cohort.steps[name])[cohort.lengths.cumsum() - cohort.lengths]
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    return column.to_numpy(dtype=float, na_value=np.nan)
+def _require_numbers(static: Sequence[str], stays: pd.DataFrame) -> None:
+    if labels := [name for name in static if name in stays and not is_numeric_dtype(stays[name])]:
+        raise InputError(f"{labels[0]} is a group for audits, and is never a feature.")
 
 
 def _require(features: Sequence[str], available: Sequence[str]) -> None:
-    if missing := [name for name in features if name not in available]:
-        raise InputError(f"The data has no feature named {', '.join(missing)}.")
+    known = set(available)
+    if missing := [name for name in features if name not in known]:
+        more = f" and {len(missing) - MOST_NAMED} more" if len(missing) > MOST_NAMED else ""
+        raise InputError(f"The data has no feature named {', '.join(missing[:MOST_NAMED])}{more}.")

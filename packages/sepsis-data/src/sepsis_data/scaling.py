@@ -1,9 +1,13 @@
 """Clinical units to model inputs, by statistics of the training patients."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self, get_args
 
 import numpy as np
+
+from sepsis_data.errors import InputError
+
+Scaling = Literal["standard", "range"]
 
 SKEWED = 2.0
 LOG_OFFSET = 0.1
@@ -12,28 +16,46 @@ LIMIT = 10.0  # In SDs: one charting error must not swamp a batch.
 
 @dataclass(frozen=True)
 class Scale:
-    """How one feature is scaled: fill with the median, perhaps take ln(0.1 + x), then z-score."""
+    """How one feature is scaled: fill with the median, perhaps take ln(0.1 + x), then z-score.
+
+    Attributes:
+        span: With "range" scaling, the lowest and highest training value, after any logarithm.
+            In place of the z-score they become -1 and 1, as does all that lies beyond them.
+    """
 
     median: float
     logarithmic: bool
     mean: float
     sd: float
+    span: list[float] | None = None
 
     @classmethod
-    def fit(cls, values: np.ndarray) -> Self:
+    def fit(cls, values: np.ndarray, scaling: Scaling = "standard") -> Self:
         """Laboratory values and volumes have long right tails; those get the logarithm."""
+        if scaling not in get_args(Scaling):
+            raise InputError(f"scaling must be {' or '.join(get_args(Scaling))}, not {scaling!r}.")
         known = values[np.isfinite(values)].astype(float)
         if not len(known) or known.min() == known.max():
             # Training says nothing about such a feature, so an SD of 0 turns it off.
             return cls(float(known[0]) if len(known) else 0.0, False, 0.0, 0.0)
-        skewness = (((known - known.mean()) / known.std()) ** 3).mean()
-        logarithmic = bool(known.min() >= 0 and skewness > SKEWED)
+        z = (known - known.mean()) / known.std()
+        logarithmic = bool(known.min() >= 0 and (z * z * z).mean() > SKEWED)
         shaped = np.log(LOG_OFFSET + known) if logarithmic else known
-        return cls(float(np.median(known)), logarithmic, float(shaped.mean()), float(shaped.std()))
+        span = [float(shaped.min()), float(shaped.max())] if scaling == "range" else None
+        median = float(np.median(known))
+        return cls(median, logarithmic, float(shaped.mean()), float(shaped.std()), span)
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        if self.span:
+            return np.interp(self._shaped(values), self.span, [-1, 1]).astype(np.float32)
+        return self.z_scores(values)
+
+    def z_scores(self, values: np.ndarray) -> np.ndarray:
+        """How many training SDs each value lies from the mean, whatever the scaling."""
         if self.sd == 0:
             return np.zeros(len(values), dtype=np.float32)
+        return ((self._shaped(values) - self.mean) / self.sd).clip(-LIMIT, LIMIT).astype(np.float32)
+
+    def _shaped(self, values: np.ndarray) -> np.ndarray:
         filled = np.where(np.isfinite(values), values, self.median).astype(float)
-        shaped = np.log(LOG_OFFSET + filled.clip(min=0)) if self.logarithmic else filled
-        return ((shaped - self.mean) / self.sd).clip(-LIMIT, LIMIT).astype(np.float32)
+        return np.log(LOG_OFFSET + filled.clip(min=0)) if self.logarithmic else filled

@@ -10,7 +10,9 @@ from sepsis_data import databases
 from sepsis_data.cohort import MANIFEST, TABLES, Cohort
 from sepsis_data.console import console
 from sepsis_data.databases import DatabaseOptions
+from sepsis_data.databases.mapping import SOURCES
 from sepsis_data.errors import InputError
+from sepsis_data.pooling import pool
 from sepsis_data.simulators import SIMULATORS, load_simulator
 from sepsis_data.tables import TableOptions, read_table
 
@@ -34,6 +36,9 @@ class SimulatorOptions:
     seed: int = 0
 
 
+OPTIONS = {"simulator": SimulatorOptions, "database": DatabaseOptions, "table": TableOptions}
+
+
 @dataclass(frozen=True, kw_only=True)
 class CohortOptions(SimulatorOptions, TableOptions, DatabaseOptions):
     """How a cohort is built. Each kind of source takes the options that concern it."""
@@ -50,10 +55,35 @@ class CohortOptions(SimulatorOptions, TableOptions, DatabaseOptions):
 
     def reading_like(self, source: str, settings: Mapping[str, Any], data: str | Path) -> Self:
         """These options on top of another cohort's, if `data` is of the same kind as its source."""
-        built_from = kind_of_source(source)
-        if built_from == "simulator" and str(data) != source:
-            return self
-        return self.from_settings({**settings, **self.chosen}) if built_from == kind(data) else self
+        sources = source.split("+")
+        is_alike = any(
+            part in sources
+            if kind(part) == "simulator"
+            else kind(part) in map(kind_of_source, sources)
+            for part in parts(data)
+        )
+        return self.from_settings({**settings, **self.chosen}) if is_alike else self
+
+
+def parts(data: str | Path) -> list[str]:
+    """The data that "A+B" pools. A path that exists is one part, whatever it is called."""
+    pieces = str(data).split("+")
+    found = []
+    while pieces:
+        joined = ("+".join(pieces[:n]) for n in range(len(pieces), 0, -1))
+        part = next((each for each in joined if _exists(each)), pieces[0] or str(data))
+        found.append(_expanded(part))
+        pieces = pieces[part.count("+") + 1 :]
+    return found
+
+
+def _exists(data: str) -> bool:
+    return data in SIMULATORS or Path(_expanded(data)).exists()
+
+
+def _expanded(data: str) -> str:
+    """A shell expands only the first tilde of "~/a+~/b"."""
+    return str(Path(data).expanduser()) if data.startswith("~/") else data
 
 
 def kind(data: str | Path) -> str:
@@ -72,41 +102,50 @@ def kind(data: str | Path) -> str:
 
 
 def kind_of_source(source: str) -> str:
-    """The kind of data that a cohort with this `source` was built from."""
-    from sepsis_data.databases.mapping import SOURCES
-
-    return "simulator" if source in SIMULATORS else "database" if source in SOURCES else "table"
+    """The kind of data that a cohort with this `source` was built from; of a pool, its first."""
+    first = source.partition("+")[0]
+    return "simulator" if first in SIMULATORS else "database" if first in SOURCES else "table"
 
 
 def load_cohort(
     data: str | Path, options: CohortOptions | None = None, *, for_advice: bool = False
 ) -> Cohort:
-    """With `for_advice`, a table needs no outcome and loses no row."""
-    options, data_kind = options or CohortOptions(), kind(data)
-    if data_kind == "cohort":
-        cohort = Cohort.load(data)
-        used = [
+    """Of one source, or of "A+B". With `for_advice`, a table needs no outcome and loses no row."""
+    options, names = options or CohortOptions(), parts(data)
+    kinds = [kind(name) for name in names]
+    cohorts = [_load(name, options, for_advice) for name in names]
+    used = {name for each in set(kinds) - {"cohort"} for name in _names(OPTIONS[each])}
+    for cohort in (c for c, each in zip(cohorts, kinds, strict=True) if each == "cohort"):
+        used |= {
             name for name, value in options.chosen.items() if cohort.settings.get(name) == value
-        ]
-    elif data_kind == "simulator":
-        cohort = load_simulator(str(data), options.noise).log(options.episodes, options.seed)
-        used = _names(SimulatorOptions)
-    elif data_kind == "database":
-        cohort = databases.build_cohort(data, _only(DatabaseOptions, options))
-        used = _names(DatabaseOptions)
-    else:
-        cohort = read_table(data, _only(TableOptions, options), for_advice=for_advice)
-        used = _names(TableOptions)
+        }
     if unused := [name for name in options.chosen if name not in used]:
-        console.print(f"{data} is a {data_kind}, so this has no effect on it: {', '.join(unused)}.")
-    return cohort
+        what = " and a ".join(kinds)
+        console.print(f"{data} is a {what}, so this has no effect on it: {', '.join(unused)}.")
+    return pool(cohorts, [Path(name).resolve().stem for name in names])
+
+
+def _load(data: str, options: CohortOptions, for_advice: bool) -> Cohort:
+    match kind(data):
+        case "cohort":
+            return Cohort.load(data)
+        case "simulator":
+            return load_simulator(data, options.noise).log(options.episodes, options.seed)
+        case "database":
+            return databases.build_cohort(data, _only(DatabaseOptions, options))
+        case _:
+            return read_table(data, _only(TableOptions, options), for_advice=for_advice)
 
 
 def fingerprint(data: str | Path, options: CohortOptions) -> str:
     """A digest that changes when the files behind a cohort do, but not when they move."""
+    return "+".join(_fingerprint(part, options) for part in parts(data))
+
+
+def _fingerprint(data: str, options: CohortOptions) -> str:
     data_kind, digest = kind(data), hashlib.sha256()
     if data_kind == "simulator":
-        return str(data)
+        return data
     if data_kind == "cohort":
         paths = [Path(data) / MANIFEST, *(Path(data) / f"{name}.parquet" for name in TABLES)]
     else:

@@ -16,7 +16,7 @@ from sepsis_data.databases.engine import Connection, connect, queries
 from sepsis_data.databases.exclusions import exclusion_reasons
 from sepsis_data.databases.folder import locate_tables, mapping_of
 from sepsis_data.databases.grid import HOUR
-from sepsis_data.databases.groups import diagnosis_groups
+from sepsis_data.databases.groups import demographic_groups, diagnosis_groups
 from sepsis_data.databases.mapping import Mapping
 from sepsis_data.databases.options import DatabaseOptions
 from sepsis_data.databases.overrides import apply_overrides, read_overrides
@@ -28,13 +28,15 @@ from sepsis_data.errors import InputError
 DEFAULT_STEP_HOURS = 4.0
 STATIC = ["gender", "age", "readmission"]
 HISTORY = ["sofa", "previous_fluid", "previous_vasopressor", "urine", "fluid_balance"]
+ON_REQUEST = ["fluid_total", "urine_total", "previous_steroid"]
 DOSES = ["fluid", "vasopressor", "vasopressor_mean", "steroid"]
 UNITS = {
     "age": "years",
     **dict.fromkeys(["sofa", "sirs"], "points"),
     **dict.fromkeys(["fluid", "previous_fluid", "urine", "fluid_balance"], "mL"),
     **dict.fromkeys(["vasopressor", "vasopressor_mean", "previous_vasopressor"], "mcg/kg/min"),
-    "steroid": "mg",
+    **dict.fromkeys(["fluid_total", "urine_total"], "mL"),
+    **dict.fromkeys(["steroid", "previous_steroid"], "mg"),
 }
 
 
@@ -89,9 +91,10 @@ def _assemble(db: Connection, folder: Path, mapping: Mapping, options: DatabaseO
 
     kept = stays[reasons.isna()].astype({"died": int, "readmission": float, "end": "str"})
     groups = diagnosis_groups(db, kept).assign(septic_shock=kept["septic_shock"])
+    groups = groups.join(demographic_groups(kept))
     kept["stay"], steps["stay"] = kept["stay_id"], stays["stay_id"].to_numpy()[grid.stays]
     moments = steps[["stay", "step"]].assign(hours=grid.times / HOUR)
-    steps = pd.concat([moments, features, steps[[*DOSES, "dose_hours"]]], axis=1)
+    steps = pd.concat([moments, features, steps[[*ON_REQUEST, *DOSES, "dose_hours"]]], axis=1)
     described = kept[["stay", "patient", "onset_hours", "died", "end", *STATIC]].join(groups)
     return Cohort(
         stays=described.reset_index(drop=True),
@@ -103,6 +106,7 @@ def _assemble(db: Connection, folder: Path, mapping: Mapping, options: DatabaseO
             volumes=["fluid", "steroid"],
             groups=list(groups),
             units=_units(list(features), mapping),
+            on_request=list(ON_REQUEST),
         ),
         source=mapping.name,
         settings={name: value for name, value in asdict(options).items() if name != "cache"},

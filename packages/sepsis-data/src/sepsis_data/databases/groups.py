@@ -1,5 +1,6 @@
-"""Groups of patients by their diagnosis codes, which are mostly written at discharge."""
+"""Groups of patients for audits: by who they are, and by their diagnosis codes."""
 
+import numpy as np
 import pandas as pd
 
 from sepsis_data.databases.engine import Connection, create_table, queries
@@ -11,6 +12,31 @@ SUPERSEDED = {
     "elixhauser_diabetes_uncomplicated": "elixhauser_diabetes_complicated",
     "elixhauser_solid_tumor": "elixhauser_metastatic_cancer",
 }
+# AmsterdamUMCdb's bands of age lie within these.
+AGES = {"under 40": 0, "40 to 59": 40, "60 to 79": 60, "80 or over": 80}
+# The first pattern that fits counts. Any other wording is "other".
+ETHNICITIES = {
+    "unknown": r"unknown|unable|declined|not specified|^\s*$",
+    "hispanic": r"hispanic|latino|south american",
+    "black": r"black|african",
+    "white": r"white|caucasian|portuguese",
+    "asian": r"asian",
+}
+
+
+def demographic_groups(stays: pd.DataFrame) -> pd.DataFrame:
+    """`sex`, `age_group` and `ethnicity` as labels; null where unknown."""
+    ages = pd.cut(stays["age"], [*AGES.values(), np.inf], right=False, labels=list(AGES))
+    groups = {"sex": stays["gender"].map({0: "male", 1: "female"}), "age_group": ages}
+    if stays["ethnicity"].notna().any():
+        groups["ethnicity"] = harmonised(stays["ethnicity"].astype("str"))
+    return pd.DataFrame(groups).astype("str")
+
+
+def harmonised(ethnicity: pd.Series) -> pd.Series:
+    fits = [ethnicity.fillna("").str.contains(each, case=False) for each in ETHNICITIES.values()]
+    labels = pd.Series(np.select(fits, list(ETHNICITIES), "other"), ethnicity.index)
+    return labels.mask(labels == "unknown")
 
 
 def diagnosis_groups(db: Connection, stays: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,8 @@ sources:
   mimic_sepsis-scaled: the scaled table of mimic_sepsis
   icu-sepsis: the icu-sepsis simulator
   diabetes: the diabetes simulator
+  steroids: the steroids simulator
+  maternal: the maternal simulator
 columns:
   age: Age
   gender: Female
@@ -71,3 +73,10 @@ columns:
   elixhauser_aids: AIDS
   septic_shock: Septic shock
   pregnancy: Pregnancy
+  previous_steroid: Steroid in the previous step
+  crp: C-reactive protein
+  steroid_responder: Responds to steroids (planted)
+  sex: Sex
+  age_group: Age
+  ethnicity: Ethnicity
+  source: Source

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sepsis_data.cohort import Cohort
-from sepsis_data.page.wording import WITHHELD, floats, label, percent, quartiles
+from sepsis_data.cohort import Cohort, Columns, floats
+from sepsis_data.page.wording import WITHHELD, label, percent, quartiles
 from sepsis_data.privacy import FEWEST
 
 ENDS = {"window": "the window's end"}
@@ -51,16 +51,23 @@ def table_one(cohort: Cohort) -> TableOne:
             for row in _rows(label(cohort, name), columns.units.get(name, ""), table[name], groups)
         ]
 
-    first_steps = cohort.steps.iloc[cohort.lengths.cumsum() - cohort.lengths]
+    first_steps = cohort.steps.iloc[cohort.firsts]
     course = _course(cohort)
+    later = [name for name in columns.groups if stays[name].dtype.kind in "biuf"]
+    labels = [name for name in columns.groups if name not in later]
     sections = {
-        "Patients": rows(stays, columns.static),
-        "At the first decision": rows(first_steps, columns.dynamic),
+        "Patients": rows(stays, [*columns.static, *(name for name in labels if name != "sex")]),
+        "At the first decision": rows(first_steps, _curated(columns)),
         "Course": rows(course, course.columns),
-        "Known only afterwards (not features by default)": rows(stays, columns.groups),
+        "Known only afterwards (not features by default)": rows(stays, later),
     }
     sizes = {name: int(members.sum()) for name, members in groups.items()}
     return TableOne(sizes, {heading: rows for heading, rows in sections.items() if rows})
+
+
+def _curated(columns: Columns) -> list[str]:
+    items = set(columns.items)
+    return [name for name in columns.dynamic if name not in items]
 
 
 def _course(cohort: Cohort) -> pd.DataFrame:
@@ -94,12 +101,12 @@ def _cell(values: np.ndarray, is_flag: bool) -> str:
 
 def missingness(cohort: Cohort) -> list[Missing]:
     """Every feature, the most often unknown first."""
-    starts = cohort.lengths.cumsum() - cohort.lengths
+    starts = cohort.firsts
     found = []
     for name in cohort.columns.static:
         unknown = cohort.stays[name].isna().to_numpy()
         found.append(Missing(name, np.average(unknown, weights=cohort.lengths), unknown.mean()))
-    for name in cohort.columns.dynamic:
+    for name in _curated(cohort.columns):
         unknown = cohort.steps[name].isna().to_numpy()
         found.append(Missing(name, unknown.mean(), np.logical_and.reduceat(unknown, starts).mean()))
     return sorted(found, key=lambda missing: -missing.steps)

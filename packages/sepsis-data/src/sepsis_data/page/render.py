@@ -4,10 +4,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sepsis_data.cohort import Cohort
 from sepsis_data.page import patients, treatments
-from sepsis_data.page.wording import SOURCES, label, percent
+from sepsis_data.page.wording import label, percent, source_title
 from sepsis_data.privacy import FEWEST
 
-SHOWN_ELSEWHERE = ("features", "static", "left_out", "caveats", "action_grid")
+SHOWN_ELSEWHERE = ("features", "static", "left_out", "caveats", "action_grid", "dose_edges")
 
 
 def cohort_page(cohort: Cohort) -> str:
@@ -31,7 +31,7 @@ def cohort_page(cohort: Cohort) -> str:
     }
     return environment.get_template("cohort.html").render(
         cohort=cohort,
-        source=SOURCES.get(cohort.source, cohort.source),
+        source=source_title(cohort.source),
         patients=cohort.stays["patient"].nunique(),
         table_one=patients.table_one(cohort),
         missing=patients.missingness(cohort),

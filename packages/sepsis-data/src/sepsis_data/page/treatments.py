@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from sepsis_data.cohort import Cohort
-from sepsis_data.page.wording import WITHHELD, floats, number, quartiles
+from sepsis_data.cohort import Cohort, floats
+from sepsis_data.page.wording import WITHHELD, number, quartiles
 from sepsis_data.privacy import FEWEST
 
 MOST_BARS = 40
@@ -37,7 +37,7 @@ class Dose:
     def of(cls, cohort: Cohort, name: str) -> Self:
         doses = floats(cohort.steps[name])
         given = doses > 0
-        treated = np.logical_or.reduceat(given, cohort.lengths.cumsum() - cohort.lengths)
+        treated = np.logical_or.reduceat(given, cohort.firsts)
         shares = treated.mean(), given.mean(), np.isnan(doses).mean()
         if treated.sum() < FEWEST:
             return cls(name, *shares, WITHHELD, None)

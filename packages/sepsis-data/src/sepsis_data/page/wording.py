@@ -3,12 +3,12 @@
 from importlib.resources import files
 
 import numpy as np
-import pandas as pd
 import yaml
 
 from sepsis_data.cohort import Cohort
 
 WITHHELD = "\u2013"
+STATISTICS = {"mean": "mean", "min": "lowest", "max": "highest", "sd": "SD"}
 
 _NAMES = yaml.safe_load((files("sepsis_data.page") / "names.yaml").read_bytes())
 SOURCES: dict[str, str] = _NAMES["sources"]
@@ -20,6 +20,9 @@ def label(cohort: Cohort, name: str) -> str:
         return name
     if name in _NAMES["columns"]:
         return _NAMES["columns"][name]
+    signal, _, statistic = name.rpartition("_")
+    if signal in _NAMES["columns"] and statistic in STATISTICS:
+        return f"{_NAMES['columns'][signal]}, {STATISTICS[statistic]}"
     condition = name.removeprefix("elixhauser_")
     return name if condition == name else condition.replace("_", " ").capitalize()
 
@@ -42,5 +45,5 @@ def quartiles(values: np.ndarray) -> str:
     return f"{median} [{low}, {high}]"
 
 
-def floats(column: pd.Series) -> np.ndarray:
-    return column.to_numpy(dtype=float, na_value=np.nan)
+def source_title(source: str) -> str:
+    return " and ".join(SOURCES.get(each, each) for each in source.split("+"))

@@ -26,6 +26,7 @@ SELECT
     minutes(hospitaldischargeoffset) AS hospital_discharge,
     if(age LIKE '>%', 91, number(age)) AS age,
     CASE gender WHEN 'Male' THEN 0 WHEN 'Female' THEN 1 END AS gender,
+    ethnicity,
     -- Height and weight are sometimes in each other's place.
     if(admissionheight::DOUBLE < 120 AND admissionweight::DOUBLE > 140,
        admissionheight, admissionweight)::DOUBLE AS weight,

@@ -15,7 +15,7 @@ tables:
   patient:
     columns: [patientunitstayid, patienthealthsystemstayid, uniquepid, hospitalid, gender, age,
               admissionweight, "admissionheight?", unitvisitnumber, unitdischargeoffset,
-              unitdischargestatus, hospitaldischargeoffset, hospitaldischargestatus]
+              unitdischargestatus, hospitaldischargeoffset, hospitaldischargestatus, "ethnicity?"]
   admission_diagnosis:
     file: patient
     link: &stay {stay_id: patientunitstayid}

@@ -2,14 +2,15 @@
 CREATE VIEW icu AS
 SELECT
     i.icustay_id::BIGINT AS stay, i.subject_id::BIGINT AS patient, i.hadm_id::BIGINT AS admission,
-    seconds(i.intime) AS origin, seconds(i.outtime) AS left_icu, p.gender,
+    seconds(i.intime) AS origin, seconds(i.outtime) AS left_icu, p.gender, a.ethnicity,
     (origin - seconds(p.dob)) / hours(365.25 * 24) AS years,
     -- Patients over 89 are recorded as 300 years old; their median age is 91.4.
     if(years > 150, 91.4, round(years, 1)) AS age,
     seconds(p.dod) AS day_of_death,
     true AS followed_up
 FROM icustays AS i
-LEFT JOIN patients AS p ON p.subject_id::BIGINT = i.subject_id::BIGINT;
+LEFT JOIN patients AS p ON p.subject_id::BIGINT = i.subject_id::BIGINT
+LEFT JOIN admissions AS a ON a.hadm_id::BIGINT = i.hadm_id::BIGINT;
 
 -- name: chartevents
 SELECT link, item, seconds(charttime) AS time, valuenum::DOUBLE AS value, value AS text

@@ -7,7 +7,8 @@ rate_hold_hours: 2
 tables:
   icustays: {columns: [subject_id, hadm_id, icustay_id, intime, outtime]}
   patients: {columns: [subject_id, gender, dob, dod]}
-  admissions: {columns: [subject_id, hadm_id, dischtime, deathtime, hospital_expire_flag]}
+  admissions:
+    columns: [subject_id, hadm_id, dischtime, deathtime, hospital_expire_flag, "ethnicity?"]
   chartevents:
     link: {stay_id: icustay_id}
     key: [itemid]

@@ -3,10 +3,11 @@ CREATE VIEW icu AS
 SELECT
     i.stay_id::BIGINT AS stay, i.subject_id::BIGINT AS patient, i.hadm_id::BIGINT AS admission,
     seconds(i.intime) AS origin, seconds(i.outtime) AS left_icu, p.gender,
+    coalesce(a.race, a.ethnicity) AS ethnicity,
     p.anchor_age::DOUBLE + year(a.admittime::TIMESTAMP) - p.anchor_year::DOUBLE AS age,
     seconds(p.dod) AS day_of_death,
     -- Version 1.0, the only one with `ethnicity`, has no deaths outside the hospital.
-    (SELECT count(ethnicity) = 0 FROM admissions) AS followed_up
+    (SELECT count(v.ethnicity) = 0 FROM admissions AS v) AS followed_up
 FROM icustays AS i
 LEFT JOIN patients AS p ON p.subject_id::BIGINT = i.subject_id::BIGINT
 LEFT JOIN admissions AS a ON a.hadm_id::BIGINT = i.hadm_id::BIGINT;

@@ -10,7 +10,7 @@ tables:
   patients: {columns: [subject_id, gender, anchor_age, anchor_year, dod]}
   admissions:
     columns: [subject_id, hadm_id, admittime, dischtime, deathtime, hospital_expire_flag,
-              "ethnicity?"]
+              "ethnicity?", "race?"]
   chartevents:
     link: {stay_id: stay_id}
     key: [itemid]

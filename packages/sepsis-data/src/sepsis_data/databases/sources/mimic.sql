@@ -27,7 +27,7 @@ WITH timed AS (
     ) AS last USING (patient)
 )
 SELECT
-    stay AS stay_id, patient, admission, origin, age,
+    stay AS stay_id, patient, admission, origin, age, ethnicity,
     CASE gender WHEN 'M' THEN 0 WHEN 'F' THEN 1 END AS gender,
     (row_number() OVER (PARTITION BY patient ORDER BY origin, stay) > 1)::INT AS readmission,
     row_number() OVER (PARTITION BY admission ORDER BY origin, stay) = 1 AS first_of_admission,

@@ -14,6 +14,7 @@ FROM (
         NULL::BIGINT AS hospital_discharge,
         NULL::DOUBLE AS age,
         NULL::DOUBLE AS gender,              -- 0 male, 1 female
+        NULL::VARCHAR AS ethnicity,          -- in the source's own words
         NULL::DOUBLE AS weight,              -- on admission
         NULL::INT AS readmission,
         NULL::BOOL AS first_of_admission,

@@ -91,8 +91,8 @@ WITH pieces AS (
             AS fluid,
         exact_sum(if(concept = 'urine', amount, NULL)) AS urine,
         exact_sum(if(concept = 'steroid', amount, NULL)) AS steroid,
-        sum(fixed(amount * CASE WHEN concept IN ('fluid', 'intake_elsewhere') THEN 1
-            WHEN concept IN ('urine', 'urine_elsewhere') THEN -1 END)) AS net,
+        sum(fixed(if(concept IN ('fluid', 'intake_elsewhere'), amount, NULL))) AS intake,
+        sum(fixed(if(concept IN ('urine', 'urine_elsewhere'), amount, NULL))) AS output,
         max(if(concept = 'vasopressor', value, NULL)) AS peak,
         exact_sum(if(concept = 'vasopressor', value * overlap, NULL)) AS exposure,
         bool_or(concept = 'fluid' AND value IS NULL) AS fluid_unknown,
@@ -101,7 +101,7 @@ WITH pieces AS (
     FROM shares GROUP BY stay, k
 ), given AS (
     SELECT stay, k, start + k * step() AS time, least(step(), stop - time) AS observed,
-        urine, net, has_fluid,
+        urine, coalesce(intake, 0) AS intake, coalesce(output, 0) AS output, has_fluid,
         if(fluid_unknown OR NOT has_fluid, NULL, coalesce(fluid, 0)) AS fluid,
         if(steroid_unknown OR NOT has_steroid, NULL, coalesce(steroid, 0)) AS steroid,
         if(vasopressor_unknown OR NOT has_vasopressor, NULL, coalesce(peak, 0)) AS vasopressor,
@@ -116,7 +116,10 @@ SELECT
     lag(fluid) OVER w AS previous_fluid,
     lag(vasopressor) OVER w AS previous_vasopressor,
     lag(urine) OVER w AS urine,
-    if(has_fluid, (sum(coalesce(net, 0)) OVER w - coalesce(net, 0))::DOUBLE, NULL) AS fluid_balance,
+    lag(steroid) OVER w AS previous_steroid,
+    if(has_fluid, sum(intake - output) OVER w - (intake - output), NULL)::DOUBLE AS fluid_balance,
+    if(has_fluid, sum(intake) OVER w - intake, NULL)::DOUBLE AS fluid_total,
+    (sum(output) OVER w - output)::DOUBLE AS urine_total,
     fluid, vasopressor, vasopressor_mean, steroid, observed / 3600 AS dose_hours
 FROM given
 WINDOW w AS (PARTITION BY stay ORDER BY k)

@@ -1,0 +1,29 @@
+"""The most that a cohort may hold. Readers check these before they make large arrays."""
+
+from sepsis_data.errors import InputError
+
+MOST_STEPS = 100_000  # In one stay: a year of 6-minute steps.
+MOST_FEATURES = 10_000
+MOST_ACTIONS = 1_000
+MOST_ROWS = 50_000_000  # Steps in all: several times the whole of eICU by the hour.
+MOST_VALUES = 2_000_000_000  # Steps times features, which is 16 GB of floats.
+MOST_COLUMNS = MOST_FEATURES + 100  # Of a file, which has room for ids and outcomes too.
+
+
+def require_within(count: int, limit: int, what: str, advice: str = "") -> None:
+    """`what` completes "There are 12,345 ..."."""
+    if count > limit:
+        raise InputError(
+            f"There are {count:,} {what}, and the limit is {limit:,}. {advice}".strip()
+        )
+
+
+def require_length(steps: int) -> None:
+    require_within(steps, MOST_STEPS, "steps in one stay", "Check its id and times.")
+
+
+def require_size(steps: int, features: int) -> None:
+    advice = "Use longer steps, or fewer stays or features."
+    require_within(features, MOST_FEATURES, "features", "Keep those that you need.")
+    require_within(steps, MOST_ROWS, "steps in all", advice)
+    require_within(steps * features, MOST_VALUES, "values (steps times features)", advice)
