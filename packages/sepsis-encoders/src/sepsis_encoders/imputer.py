@@ -1,6 +1,7 @@
 """A causal transformer autoencoder that fills the gaps in a stay's observations."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +11,8 @@ from sepsis_data.trajectories import Trajectories
 from sepsis_encoders.attention import Stack, positions, require_sizes, within_stays
 from sepsis_encoders.encoder import ENCODING_BATCH
 from sepsis_encoders.regressor import Loss, Regressor
+
+Stays = TypeVar("Stays", bound=Trajectories)
 
 
 class Imputer(Regressor):
@@ -66,7 +69,7 @@ class Imputer(Regressor):
         return of_latest.sigmoid() * latest + of_mean.sigmoid() * mean + 0.1 * correction
 
     @torch.no_grad()
-    def fill(self, stays: Trajectories) -> Trajectories:
+    def fill(self, stays: Stays) -> Stays:
         """The same stays, with estimates where `observed` is false. Other values are untouched."""
         if stays.observed is None or stays.observed.all():
             return stays

@@ -1,0 +1,86 @@
+"""The plain answer, which rests on the action of the moment alone."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from sepsis.pipelines.influence.grid import records
+from sepsis.pipelines.influence.recipe import InfluenceRecipe
+from sepsis.pipelines.influence.stages import Cell
+from sepsis.training import Training
+from sepsis_data.forecasts import Courses
+from sepsis_data.forecasts.severity import Severity
+from sepsis_encoders.dynamics import DoseCloning, Dynamics
+from sepsis_eval.influence import Decisions, action_gains, verdict
+
+MOST_ROWS = 200_000  # Of training or validation patients. More would add time, and little else.
+
+
+def answer(
+    grid: Sequence[Cell],
+    clones: Sequence[Training],
+    parts: dict[str, Courses],
+    severity: Severity,
+    recipe: InfluenceRecipe,
+) -> dict[str, Any]:
+    """The verdict, and the gain for each score after one step and at the shortest horizon."""
+    horizons, rng = sorted({1, recipe.horizons[0]}), np.random.default_rng(recipe.seed)
+    stays = [_at_most(parts["train"], rng), _at_most(parts["validation"], rng), parts["test"]]
+    gains = action_gains(
+        *(decisions(each, horizons, _forecasts(grid, clones, each, horizons[-1])) for each in stays)
+    )
+    keys = pd.DataFrame(product(horizons, severity.names), columns=["horizon", "score"])
+    gains = keys.join(gains).assign(circular=keys["score"].isin(severity.circular))
+    counted = gains[~gains["circular"]]
+    surest = counted.dropna(subset="low").sort_values(["enough", "low"]).tail(1)
+    return {
+        "verdict": verdict(counted, recipe.least_gain),
+        "gain": next(iter(records(surest)), None),
+        "least_gain": recipe.least_gain,
+        "gains": records(gains),
+    }
+
+
+def decisions(stays: Courses, horizons: Sequence[int], forecasts: Sequence[Tensor]) -> Decisions:
+    """Each step's history, with (N, ...) `forecasts` that were made from no more than it."""
+    now = stays.severity.nan_to_num()
+    history = [
+        stays.states,
+        stays.step.unsqueeze(1).log1p(),
+        now,
+        stays.severity.isnan(),
+        stays.ahead(torch.cat([stays.observations, stays.severity], 1), -1),
+        stays.previous_doses,
+        stays.ahead(stays.doses, -2),
+        *forecasts,
+    ]
+    outcomes = torch.cat([stays.change(horizon) for horizon in horizons], 1)
+    # A last step is followed by no observation, and its dose may be cut short.
+    doses = stays.doses.masked_fill(stays.is_last.unsqueeze(1), torch.nan)
+    outcomes[doses.isnan().all(1)] = torch.nan
+    columns = torch.cat(history, 1).nan_to_num(), now, doses, outcomes, stays.patients[stays.stay]
+    return Decisions(*(each.numpy() for each in columns))
+
+
+def _forecasts(
+    grid: Sequence[Cell], clones: Sequence[Training], stays: Courses, horizon: int
+) -> list[Tensor]:
+    """What the transformers expect from the whole history, of severity and of the next dose."""
+    by_scores: dict[tuple[str, ...], list[Tensor]] = {}
+    for cell in grid:
+        if cell.inputs == "states" and cell.horizons[0] == horizon:
+            forecast = Dynamics.restore(cell.training.checkpoints[0]).forecast(stays)[:, 0]
+            by_scores.setdefault(tuple(cell.scores), []).append(forecast)
+    doses = [DoseCloning.restore(each.checkpoints[0]).forecast(stays)[:, 0] for each in clones]
+    return [torch.stack(seeds).mean(0) for seeds in [*by_scores.values(), doses]]
+
+
+def _at_most(stays: Courses, rng: np.random.Generator) -> Courses:
+    order = torch.from_numpy(rng.permutation(len(stays)))
+    before = stays.lengths[order].cumsum(0) - stays.lengths[order]
+    return stays.select(order[before < MOST_ROWS])

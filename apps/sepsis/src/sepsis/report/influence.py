@@ -1,0 +1,115 @@
+"""The figures and the words of the action-influence report."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from sepsis.report.figures import BLUE, COLOURS, GREY, INK, ORANGE, image
+from sepsis.report.wording import percent
+
+Rows = Sequence[Mapping[str, Any]]
+
+ANSWERS = {
+    "found": "The clinicians' actions help to predict what happens next",
+    "none found": "No sign that the clinicians' actions help to predict what happens next",
+    "undecided": "These data cannot tell whether the clinicians' actions help to predict",
+}
+INPUTS = {"actions": "Actions", "states": "States", "both": "Both"}
+DOSES = ("true", "zero", "shuffled", "mean")
+MOST_LINES = 6
+
+
+def share(value: float | None) -> str:
+    text = percent(None if value is None else round(value, 3) + 0)
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def steps(count: int) -> str:
+    return f"{count} step{'s' * (count != 1)}"
+
+
+def summary(results: Mapping[str, Any]) -> str:
+    """A few lines for the terminal."""
+    lines = [f"Influence: {results['verdict']}. {ANSWERS[results['verdict']]}."]
+    lines.append("Squared error that the action removes on held-out patients, with 95% intervals:")
+    width = max(map(len, results["severity"]))
+    for row in results["gains"]:
+        interval = f"{share(row['value'])} ({share(row['low'])} to {share(row['high'])})"
+        cells = [row["score"].ljust(width), f"after {steps(row['horizon'])}".ljust(14)]
+        cells.append("too few patients" if row["value"] is None else interval)
+        lines.append("  ".join(["", *cells, *["counts the dose itself"] * row["circular"]]))
+    return "\n".join(lines)
+
+
+@image
+def gains(rows: Rows, labels: Mapping[str, str], least: float) -> Figure:
+    figure = Figure((9, 0.9 + 0.32 * len(rows)))
+    axes = figure.subplots()
+    axes.axvline(0, color=INK, lw=1)
+    axes.axvline(least, color=ORANGE, lw=1, ls="--")
+    for y, row in enumerate(rows):
+        colour = BLUE if row["enough"] and not row["circular"] else GREY
+        if row["low"] is not None:
+            axes.plot([row["low"], row["high"]], [y, y], color=colour, lw=2.5, ls="-")
+            axes.plot(row["value"], y, "o", color=colour, ms=7)
+    names = [f"{labels[row['score']]}, after {steps(row['horizon'])}" for row in rows]
+    axes.set_yticks(range(len(rows)), names)
+    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Squared error removed by knowing the action")
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+@image
+def errors(results: Mapping[str, Any], labels: Mapping[str, str]) -> Figure:
+    """The paper's figure 2: a panel for each score and horizon."""
+    table = pd.DataFrame(results["grid"]).set_index(["score", "horizon", "tested_with", "inputs"])
+    table = table[["rmse", "sd"]].astype(float).sort_index()
+    shape = len(results["severity"]), len(results["horizons"])
+    figure = Figure((9, 0.6 + 1.9 * shape[0]))
+    panels = figure.subplots(*shape, sharey="row", squeeze=False)
+    for axes, target in zip(panels.flat, results["targets"], strict=True):
+        for place, (doses, colour) in enumerate(zip(DOSES, COLOURS, strict=False)):
+            own = table.loc[target["score"], target["horizon"], doses].loc[list(INPUTS)]
+            x = np.arange(len(INPUTS)) + 0.2 * place - 0.3
+            label = f"Tested with {doses} doses"
+            axes.bar(x, own["rmse"], 0.19, yerr=own["sd"].fillna(0), color=colour, label=label)
+        if target["rmse_of_no_change"] is not None:
+            axes.axhline(target["rmse_of_no_change"], color=INK, lw=1, ls="--")
+        axes.set_xticks(range(len(INPUTS)), INPUTS.values())
+        axes.set_title(f"{labels[target['score']]}, {steps(target['horizon'])}", fontsize=9.5)
+    for axes in panels[:, 0]:
+        axes.set_ylabel("RMSE (SDs)")
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    return figure
+
+
+@image
+def cloning(rows: Rows, labels: Mapping[str, str]) -> Figure:
+    """The paper's figure 3."""
+    figure = Figure((9, 3))
+    axes, table = figure.subplots(), pd.DataFrame(rows).astype({"r2": float, "sd": float})
+    for dose, own in list(table.groupby("dose", sort=False))[:MOST_LINES]:
+        sd, label = own["sd"].fillna(0), labels[str(dose)]
+        axes.errorbar(own["ahead"], own["r2"], sd, marker="o", capsize=3, label=label)
+    axes.axhline(0, color=GREY, lw=1, ls="-")
+    axes.set(xlabel="Steps ahead", ylabel="R\N{SUPERSCRIPT TWO}", ylim=(None, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+@image
+def histogram(example: Mapping[str, Any], title: str, what: str) -> Figure:
+    figure = Figure((4.5, 3.7))
+    axes, edges, counts = figure.subplots(), example["edges"], np.array(example["steps"])
+    norm = LogNorm(1, max(counts.max(), 10))
+    mesh = axes.pcolormesh(edges, edges, np.ma.masked_equal(counts.T, 0), cmap="Blues", norm=norm)
+    axes.axline((edges[0], edges[0]), slope=1, color=GREY, lw=1, ls="--")
+    axes.set(title=title, xlabel=f"True {what} (SDs)", ylabel=f"Predicted {what} (SDs)")
+    figure.colorbar(mesh, label="Steps")
+    return figure
