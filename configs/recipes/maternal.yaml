@@ -1,0 +1,37 @@
+description: A dueling DQN with and without a limit on vasopressor jumps, audited in pregnancy.
+data: maternal
+seed: 0
+cohort:
+  outcome: 90d
+  exclude_untreated: true
+  exclude_withdrawal: true
+  exclude_extreme_volumes: true
+split: [0.7, 0.1, 0.2]
+features: ai-clinician
+reward: sofa-lactate
+encoders:
+  identity: {config: encoders/identity.yaml}
+learners:
+  limited:
+    config: learners/dueling-dqn.yaml
+    model: &published
+      seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+      streams: true
+      squared: true
+      bound: 20
+      batch_size: 32
+      lr: 0.0001
+      polyak: 0.001
+    trainer: &updates {max_epochs: 10} # of 500 updates each
+    limits:
+      level_change: {vasopressor: 3} # never from none to the top level, or back
+  plain:
+    config: learners/dueling-dqn.yaml
+    model: *published
+    trainer: *updates
+prefer: identity-limited # unless the plain one is clearly better on the validation patients
+analyses:
+  jumps: {level_change: 3}
+  audit:
+    groups: [pregnancy]
+  importances: true
