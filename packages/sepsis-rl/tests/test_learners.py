@@ -9,6 +9,7 @@ from lightning import Trainer
 from sepsis_data.batches import Batches, Whole
 from sepsis_data.errors import Diverged, InputError
 from sepsis_data.trajectories import Trajectories
+from sepsis_rl.actor_critic import ActorCritic
 from sepsis_rl.bcq import DiscreteBCQ, FactoredBCQ
 from sepsis_rl.cloning import Cloning
 from sepsis_rl.cql import DiscreteCQL
@@ -60,6 +61,7 @@ LEARNERS = {
     "dueling-prioritised": partial(DoubleDQN, dueling=True, priority=0.6, **SMALL),
     "cql": partial(DiscreteCQL, **SMALL),
     "iql": partial(DiscreteIQL, expectile=0.9, sharpness=10, **SMALL),
+    "actor-critic": partial(ActorCritic, **SMALL),
     "ai-clinician": partial(AIClinician, **SIZES),
     "shrunk": partial(ShrunkValueIteration, **SIZES),
 }
@@ -188,6 +190,45 @@ def test_bcq_loss_by_hand():
     # Action 2 is masked, so the first target is 0.5 x 4; the second is the final reward of 1.
     huber, cloning = (0.5 + 0.5) / 2, math.log(2 * math.e + 1 / math.e) - 1
     assert loss.item() == pytest.approx(huber + cloning + 0.01)
+
+
+def test_actor_critic_update_by_hand():
+    learner = ActorCritic(
+        n_features=1, n_actions=2, hidden=[], discount=0.5, max_ratio=4, entropy=0
+    )
+    clinicians = [math.log(0.1), math.log(0.9)]
+    outputs = {
+        "actor": [0.0, 0.0],
+        "clinicians": clinicians,
+        "critic": [0.5],
+        "critic_target": [4.0],
+    }
+    for name, values in outputs.items():
+        getattr(learner, name)[0].bias.data = torch.tensor(values).view(1, -1, 1)
+    stays = Trajectories.of(torch.zeros(2, 1), torch.tensor([0, 1]), torch.tensor([2]), 2)
+    loss = learner.loss(Transitions.of(stays).gather(torch.tensor([[0, 1]])))
+    loss.backward()
+    # The ratios are 5, cut to 4, and 5/9. The TD errors are 0.5 x 4 - 0.5 and 1 - 0.5.
+    first, second = 4 * 1.5, 5 / 9 * 0.5
+    assert loss.item() == pytest.approx((first * 1.5 + second * 0.5) / 2)
+    assert learner.critic[0].bias.grad.item() == pytest.approx(-first - second)
+    assert learner.actor[0].bias.grad[0, 0].item() == pytest.approx((second - first) / 4)
+    assert learner.clinicians[0].bias.grad[0, 0].item() == pytest.approx(0.1 - 0.5)
+
+
+def test_the_critic_values_the_actor_and_not_the_clinicians():
+    stays = corridor()
+    allowed = torch.tensor([True, True, False]).expand(len(stays.actions), 3)
+    learner = ActorCritic(discount=1, polyak=0.1, lr=0.01, batch_size=512, **SMALL)
+    trainer(30).fit(learner, Whole(replace(stays, allowed=allowed)))
+    # Walking to the last room is worth 2 x 0.9 - 1 from anywhere. The clinicians get below 0.
+    assert learner.critic(torch.eye(3)).flatten().tolist() == pytest.approx([0.8] * 3, abs=0.1)
+
+
+@pytest.mark.parametrize("setting", [{"max_ratio": 0}, {"entropy": -1}, {"discount": 2}])
+def test_a_bad_actor_critic_setting_is_named(setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        ActorCritic(**SMALL | setting)
 
 
 @pytest.mark.parametrize("batch_norm", [False, True])
