@@ -8,6 +8,7 @@ from torch import Tensor
 
 from sepsis_data.errors import InputError
 from sepsis_data.trajectories import Trajectories
+from sepsis_eval.analyses.course import ActionShares, LowerBounds
 from sepsis_eval.importance import NEED_Q
 from sepsis_eval.metrics import OffPolicyEstimates, SoftmaxQScore
 
@@ -62,6 +63,49 @@ class OffPolicyScores(Callback):
 
     on_test_batch_end = on_validation_batch_end
     on_test_epoch_end = on_validation_epoch_end
+
+
+class TrainingCourse(Callback):
+    """Logs what each seed would do, and how surely it does well, after each validation epoch.
+
+    The module is as for `OffPolicyScores`. Each name of `ActionShares` is logged as
+    `{name}/seed_{seed}`. With propensities, so are `hcope_concentration`, `hcope_t` and
+    `hcope_bca`, beside `hcope/clinicians`. A bound that is watched over epochs no longer holds at
+    its best one: only a policy fixed beforehand has the guarantee.
+    """
+
+    def __init__(self) -> None:
+        self.shares: ActionShares | None = None
+        self.bounds = LowerBounds()
+
+    def on_validation_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Trajectories,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        probabilities = outputs["probabilities"]
+        if self.shares is None:
+            self.shares = ActionShares(len(probabilities), batch.n_actions)
+        self.shares.to(pl_module.device).update(probabilities, batch)
+        if batch.propensities is not None:
+            self.bounds.to(pl_module.device).update(probabilities, batch)
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.shares is not None:
+            for name, values in self.shares.compute().items():
+                _log_seeds(pl_module, name, values)
+            self.shares = None
+        if self.bounds.update_called:
+            for name, values in self.bounds.compute().items():
+                if name == "clinicians":
+                    _log(pl_module, "hcope/clinicians", values)
+                else:
+                    _log_seeds(pl_module, f"hcope_{name}", values)
+            self.bounds.reset()
 
 
 def _log_seeds(module: Any, name: str, values: Tensor) -> None:

@@ -63,6 +63,7 @@ class Simulator:
         groups: Those that describe a stay and reach no model. Each is logged at its highest.
         drugs: The doses behind the levels of every drug of `action_grid`, if they have any.
         units: Of the features that have one.
+        step_hours: The time between decisions, if it stands for any.
     """
 
     name: str
@@ -82,6 +83,7 @@ class Simulator:
     groups: list[str] = field(default_factory=list)
     drugs: dict[str, Drug] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
+    step_hours: float | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.noise < np.inf:
@@ -164,6 +166,8 @@ class Simulator:
         stays = stays.join(steps.groupby("stay")[by_stay].max())
         steps = steps.drop(columns=by_stay)
         settings = settings | {"action_grid": self.action_grid}
+        if self.step_hours:
+            settings["step_hours"] = self.step_hours
         if self.drugs:
             levels = np.unravel_index(steps["action"], tuple(self.action_grid.values()))
             for name, level in zip(self.action_grid, levels, strict=True):

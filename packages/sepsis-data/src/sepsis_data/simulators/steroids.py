@@ -65,6 +65,7 @@ def steroids(noise: float = 1.0) -> Simulator:
         groups=["septic_shock", "steroid_responder"],
         drugs={"steroid": HYDROCORTISONE},
         units={name: each[4] for name, each in SIGNS.items() if each[4]},
+        step_hours=24,
     )
 
 

@@ -1,0 +1,27 @@
+"""Mortality after concordant and discordant actions, beside that of two naive policies."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sepsis.analyses.analysis import Analysis, Subject
+from sepsis.analyses.records import records
+from sepsis_eval.analyses.concordance import concordance, naive_policies
+
+
+@dataclass(frozen=True, kw_only=True)
+class Concordance(Analysis):
+    """On the judged stays."""
+
+    def run(self, subject: Subject) -> dict[str, Any]:
+        log, seed = subject.judge.view(subject.judged), subject.seed
+        policies = {name: subject.probabilities(name) for name in subject.policies}
+        naive = naive_policies(log, seed)
+        return {
+            kind: {
+                name: records(concordance(each, log, seed), "when") for name, each in tables.items()
+            }
+            for kind, tables in {"policies": policies, "baselines": naive}.items()
+        }
+
+
+ANALYSIS = Concordance

@@ -1,0 +1,28 @@
+"""A policy's training error, actions and agreement with the clinicians, by epoch."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from sepsis.analyses.analysis import Analysis, Subject
+from sepsis.analyses.records import records
+from sepsis.policy import Policy
+from sepsis_eval.analyses.course import by_epoch
+
+
+@dataclass(frozen=True, kw_only=True)
+class Course(Analysis):
+    """Of each policy's own seed, on validation patients. Only a run has epochs to show."""
+
+    callbacks: ClassVar[tuple[str, ...]] = ("sepsis_eval.callbacks.TrainingCourse",)
+    metrics: ClassVar[str] = r"relative_error|agreement|(share|agreed)_\d+"
+
+    def run(self, subject: Subject) -> dict[str, Any]:
+        found = {}
+        for name, policy in subject.policies.items():
+            if isinstance(policy, Policy) and name in subject.trainings:
+                table = by_epoch(subject.trainings[name].history, policy.seed)
+                found[name] = records(table.filter(regex=f"^(updates|{self.metrics})$"), "epoch")
+        return {"epochs": found}
+
+
+ANALYSIS = Course
