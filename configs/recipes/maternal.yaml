@@ -22,13 +22,14 @@ learners:
       batch_size: 32
       lr: 0.0001
       polyak: 0.001
-    trainer: &updates {max_epochs: 10} # of 500 updates each
+      updates_per_epoch: 4000
+    trainer: {max_epochs: 10}
     limits:
       level_change: {vasopressor: 3} # never from none to the top level, or back
   plain:
     config: learners/dueling-dqn.yaml
-    model: *published
-    trainer: *updates
+    model: {<<: *published, seeds: [0, 1, 2]}
+    trainer: {max_epochs: 10}
 prefer: identity-limited # unless the plain one is clearly better on the validation patients
 analyses:
   jumps: {level_change: 3}

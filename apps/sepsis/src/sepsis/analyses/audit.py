@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.analyses.records import records, require_drug
+from sepsis.analyses.records import records
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.privacy import FEWEST
@@ -108,15 +108,16 @@ class GroupAudit(Analysis):
         )
         tests = audit.tests.assign(p=(audited * audit.tests["p"]).clip(upper=1))
         members = len(matched.members)
+        is_telling = is_small(len(matched.sets), members) or is_small(len(matched.drawn), members)
         return {
             "statement": None,
-            "members": None if is_small(len(matched.sets), members) else members,
+            "members": None if is_telling else members,
             "sampled": len(matched.drawn) < members,
             "unmatched": len(matched.sets) < len(matched.drawn),
             "match": matched.tolerances,
             "balance": records(matched.balance(), "column"),
             "drug": audit.drug,
-            "tests": records(tests, "decider", "measure", "of"),
+            "tests": records(tests.reset_index(["measure", "of"]), "decider"),
             "arms": {
                 arm: {
                     "patients": int((weights > 0).sum()),
@@ -127,6 +128,13 @@ class GroupAudit(Analysis):
                 for arm, weights in matched.arms.items()
             },
         }
+
+
+def require_drug(cohort: Cohort, drug: str | None, setting: str) -> None:
+    drugs = dict.fromkeys([*cohort.columns.doses, *(cohort.settings.get("action_grid") or {})])
+    if drug is not None and drug not in drugs:
+        known = ", ".join(drugs) or "none, as it came with plain actions"
+        raise InputError(f"{setting} is {drug!r}, but the data's drugs are: {known}.")
 
 
 def _values(subject: Subject, stays: Cohort) -> dict[str, dict[str, float]] | None:

@@ -41,7 +41,7 @@ class ForestImportances(Analysis):
             return {"statement": f"A forest and its check need {NEEDED} judged patients."}
         name, policy = next(iter(subject.policies.items()))
         view = policy.preparation if isinstance(policy, Policy) else subject.judge.view
-        log = view(subject.judged)
+        log = (policy.prepare if isinstance(policy, Policy) else view)(subject.judged)
         known = (log.actions != UNKNOWN).numpy()
         states = pd.DataFrame(log.states.numpy(), columns=[*view.dynamic, *view.static])[known]
         patients = log.patients[log.stay].numpy()[known]

@@ -37,7 +37,7 @@ LEVELS, DRYNESS = 5, 3
 START = np.outer([0.15, 0.25, 0.25, 0.2, 0.15], [0.3, 0.4, 0.3])  # By shock and lack of fluid.
 RISK = np.array([0.002, 0.004, 0.008, 0.016, 0.032])  # Of death in a step, by shock.
 JUMP_RISK = 0.05  # Further, when the vasopressor moves by three levels or more.
-RELUCTANCE = 0.7  # By how many vasopressor levels the clinicians aim lower in pregnancy.
+RELUCTANCE = 1.0  # By how many vasopressor levels the clinicians aim lower in pregnancy.
 UNITS = {"age": "years", "lactate": "mmol/L", "map": "mmHg", "heart_rate": "/min"}
 
 FLUID, VASOPRESSOR = np.indices((LEVELS, LEVELS)).reshape(2, -1)

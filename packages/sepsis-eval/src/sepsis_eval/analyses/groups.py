@@ -57,9 +57,13 @@ def at_first_decision(cohort: Cohort) -> pd.DataFrame:
 
     Names are in lower case, and a table's indicators `column=label` give back their column.
     """
-    first = cohort.steps.iloc[cohort.lengths.cumsum() - cohort.lengths].reset_index(drop=True)
-    features = [name for name in cohort.columns.dynamic if name not in cohort.stays]
-    table = cohort.stays.reset_index(drop=True).join(first[features]).rename(columns=str.casefold)
+    first = cohort.steps.iloc[cohort.firsts].reset_index(drop=True)
+    features = [name for name in cohort.columns.features if name in first]
+    table = (
+        cohort.stays.reset_index(drop=True)
+        .join(first[features], rsuffix=" by step")
+        .rename(columns=str.casefold)
+    )
     table = table.loc[:, ~table.columns.duplicated()]
     categories: dict[str, pd.Series] = {}
     for name, is_indicator, label in (each.partition("=") for each in table):

@@ -16,7 +16,7 @@ from sepsis_eval.analyses.groups import Group, at_first_decision, column, is_fla
 from sepsis_eval.analyses.small_cells import hides_a_few
 
 SEX, AGE, YEARS = ("gender", "sex"), ("age", "age_group"), 5.0
-DESCRIBED = ("age", "gender", "sex", "sofa", "lactate", "died")
+DESCRIBED = ("sofa", "lactate", "died")
 
 
 class TooFew(InputError):
@@ -33,7 +33,7 @@ class Matched:
         sets: (sets, 1 + controls) rows of `whole.stays`, the group's first; -1 for an empty seat.
         drawn: The rows of the group that controls were sought for.
         members: The rows of all the group.
-        others: The rows of all who could have been controls.
+        others: The rows of all who could have been controls, in a random order.
     """
 
     whole: Cohort
@@ -66,8 +66,8 @@ class Matched:
         room = spare if room is None else min(room, spare)
         _require_enough(group, members, room)
         drawn = rng.permutation(members)[: max(FEWEST, min(most, room // (1 + controls)))]
-        places = _places(table, tolerances)
-        sets = _nearest(places, drawn, rng.permutation(others), controls, room - len(drawn))
+        places, others = _places(table, tolerances), rng.permutation(others)
+        sets = _nearest(places, drawn, others, controls, room - len(drawn))
         if len(sets) < FEWEST:
             raise TooFew(
                 f"There are too few controls: fewer than {FEWEST} patients of the group have one"
@@ -77,9 +77,14 @@ class Matched:
 
     @property
     def held_out(self) -> np.ndarray:
-        """A mask of every stay of the controls and of the group's patients who were drawn."""
-        patients = self.whole.stays["patient"]
-        return patients.isin(patients.iloc[np.union1d(self.rows, self.drawn)]).to_numpy()
+        """A mask of every stay of the controls and of the group's patients who were drawn.
+
+        If a few found no control, others join them, or the mask's size would tell how few.
+        """
+        patients, unmatched = self.whole.stays["patient"], len(self.drawn) - len(self.sets)
+        unused = self.others[~np.isin(self.others, self.rows)]
+        cover = unused[: max(0, FEWEST - unmatched) if unmatched else 0]
+        return patients.isin(patients.iloc[np.r_[self.rows, self.drawn, cover]]).to_numpy()
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -122,19 +127,29 @@ class Matched:
         return [self.rows[weights > 0] for weights in self.arms.values()]
 
     def balance(self) -> pd.DataFrame:
-        """A row for each matched or `DESCRIBED` column, with null for what must be withheld.
+        """A row for each matched column, age, sex and the `DESCRIBED`; null where withheld.
 
         It has each arm's mean and SD, and their standardised difference `before` and `after`
-        matching, both in the pooled SD from before. Text, which is matched exactly, has none.
+        matching, both in the pooled SD from before. Text is shown by the group's commonest value.
         """
-        table = at_first_decision(self.whole)
-        names = dict.fromkeys([*self.tolerances, *(each for each in DESCRIBED if each in table)])
-        columns = {name: column(table, name) for name in names}
-        rows = {n: self._balance(x) for n, x in columns.items() if x.dtype == float and x.count()}
+        table, rows = at_first_decision(self.whole), {}
+        sex = [name for name in SEX if name in table][:1]
+        for name in [*self.tolerances, *(x for x in ("age", *sex, *DESCRIBED) if x in table)]:
+            values, label = column(table, name), name
+            if not (known := values.iloc[self.sets[:, 0]].dropna()).count():
+                continue
+            if values.dtype != float:
+                if (known == (usual := known.mode()[0])).sum() < FEWEST:
+                    continue
+                values, label = (
+                    (values == usual).astype(float).mask(values.isna()),
+                    f"{name}: {usual}",
+                )
+            rows[label] = {"matched": name in self.tolerances, **self._balance(values)}
         return pd.DataFrame.from_dict(rows, orient="index")
 
     def _balance(self, values: pd.Series) -> dict[str, float | bool]:
-        row: dict[str, float | bool] = {"matched": values.name in self.tolerances}
+        row: dict[str, float | bool] = {}
         row["flag"], audited = is_flag(values), values.to_numpy()[self.rows]
         for arm, weights in self.arms.items():
             known = np.isfinite(audited) & (weights > 0)
@@ -172,7 +187,7 @@ def _one_stay_each(patients: pd.Series, is_member: pd.Series) -> tuple[np.ndarra
     """Each member's first stay in the group, and the first of each patient who is never in it."""
     members = patients[is_member.fillna(False)]
     others = patients[~is_member.fillna(True) & ~patients.isin(members)]
-    return members.drop_duplicates().index.to_numpy(), others.drop_duplicates().index.to_numpy()
+    return np.array(members.drop_duplicates().index), np.array(others.drop_duplicates().index)
 
 
 def _require_enough(group: Group, members: np.ndarray, room: int) -> None:
