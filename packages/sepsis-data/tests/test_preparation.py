@@ -221,3 +221,40 @@ def test_a_group_of_labels_is_never_a_feature():
     cohort = replace(cohort, stays=cohort.stays.assign(ethnicity="asian"), columns=columns)
     with pytest.raises(InputError, match="ethnicity is a group for audits"):
         Preparation.fit(cohort, *choose_features(["all", "ethnicity"], columns))
+
+
+def with_items(**columns):
+    """100 stays of one step."""
+    steps = pd.DataFrame({"stay": range(100), "step": 0, "action": 0, "map": range(100)})
+    items = {name.replace("_", ", "): values for name, values in columns.items()}
+    roles = Columns(dynamic=["map", *items], items=list(items), n_actions=1)
+    stays = steps[["stay"]].assign(patient=range(100), died=0)
+    return Cohort(stays, steps.assign(**items), roles, "eicu")
+
+
+def first(count, rest=np.nan):
+    return np.where(np.arange(100) < count, np.arange(100) + 1.0, rest)
+
+
+def test_items_are_chosen_by_training_steps_alone():
+    cohort = with_items(
+        two_mean=first(2), three_mean=first(3), rare_sum=first(2, 0), usual_sum=first(3, 0),
+        seldom_mean=first(10), seldom_max=first(10), seldom_SD=first(5),
+        often_mean=first(10), often_max=first(10), often_SD=first(6),
+    )  # fmt: skip
+    chosen = ["three, mean", "usual, sum", "seldom, mean", "often, mean", "often, max", "often, SD"]
+    assert list(Preparation.fit(cohort).dynamic) == ["map", *chosen]
+    later = Preparation.fit(cohort.select(np.arange(100) >= 9))
+    assert list(later.dynamic) == ["map"]
+
+
+def test_items_are_filled_forward_and_may_be_absent_from_other_patients():
+    fitted = Preparation.fit(with_items(a_mean=first(3), b_mean=first(3), c_sum=first(3, 0)))
+    other = with_items(a_mean=first(1))
+    other = replace(other, stays=other.stays[:1], steps=other.steps.assign(stay=0, step=range(100)))
+    fitted.require_like_training(other)
+    stays = fitted(other)
+    assert stays.observations[:8, 1].tolist() == pytest.approx([-(1.5**0.5)] * 7 + [0])
+    assert stays.observed[:2].tolist() == [[True, True, False, True], [True, False, False, True]]
+    with pytest.raises(InputError, match="no feature named a, mean"):
+        fitted(with_items())

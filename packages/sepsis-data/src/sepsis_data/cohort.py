@@ -7,9 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pyarrow import ArrowException
 
 from sepsis_data.errors import InputError
 from sepsis_data.files import atomic, read_json, require_vacant, write_json
+from sepsis_data.limits import MOST_ACTIONS, require_size, require_within
+from sepsis_data.messages import naming
+from sepsis_data.parquet import read_parquet, read_steps
 
 FORMAT = 1
 MANIFEST = "cohort.json"
@@ -146,18 +150,33 @@ class Cohort:
     def load(cls, folder: str | Path) -> Self:
         """Read a folder that `save` wrote."""
         manifest = read_json(Path(folder) / MANIFEST, FORMAT)
-        tables = {name: _read_parquet(Path(folder) / f"{name}.parquet") for name in TABLES}
         try:
-            return cls(
-                **tables,
-                columns=Columns(**manifest["columns"]),
+            columns = Columns(**manifest["columns"])
+            with naming(folder):
+                require_size(0, len(columns.features))
+                require_within(columns.n_actions or 0, MOST_ACTIONS, "actions")
+            cohort = cls(
+                **{name: _read(Path(folder) / f"{name}.parquet") for name in TABLES},
+                columns=columns,
                 source=manifest["source"],
                 settings=manifest["settings"],
                 rules=list(manifest["exclusions"]),
                 quality=manifest["quality"],
-            )._in_order(folder)
+            )
+            cohort._require_columns(folder)
+            return cohort._in_order(folder)
         except (KeyError, TypeError) as error:
             raise InputError(f"{Path(folder) / MANIFEST} or a table is damaged: {error}") from error
+
+    def _require_columns(self, folder: str | Path) -> None:
+        roles = self.columns
+        expected = {
+            "stays": ["stay", "patient", *roles.static, *roles.groups],
+            "steps": ["stay", "step", *roles.dynamic, *roles.on_request, *roles.doses],
+        }
+        for table, names in expected.items():
+            if missing := [name for name in names if name not in getattr(self, table)]:
+                raise InputError(f"{folder}: {table}.parquet has no column {missing[0]}.")
 
     def _in_order(self, folder: str | Path) -> Self:
         """Someone may have filtered or sorted the tables, and later stages go by position."""
@@ -173,8 +192,9 @@ def floats(column: pd.Series) -> np.ndarray:
     return column.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        return pd.read_parquet(path)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path} is missing or damaged: {error}") from error
+def _read(path: Path) -> pd.DataFrame:
+    with naming(path):
+        try:
+            return read_steps(path) if path.stem == "steps" else read_parquet(path)
+        except (OSError, ArrowException) as error:
+            raise InputError(f"It is missing or damaged: {error}") from error

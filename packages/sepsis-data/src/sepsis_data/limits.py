@@ -27,3 +27,11 @@ def require_size(steps: int, features: int) -> None:
     require_within(features, MOST_FEATURES, "features", "Keep those that you need.")
     require_within(steps, MOST_ROWS, "steps in all", advice)
     require_within(steps * features, MOST_VALUES, "values (steps times features)", advice)
+
+
+def require_shape(rows: int, columns: int) -> None:
+    """Of a file."""
+    require_within(columns, MOST_COLUMNS, "columns", "Keep those that you need.")
+    require_within(
+        rows * columns, MOST_VALUES, "cells", "Keep the stays and columns that you need."
+    )

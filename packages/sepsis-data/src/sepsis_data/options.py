@@ -1,7 +1,11 @@
 """The cohort options that databases and tables share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from numbers import Real
+from typing import Any, Literal, get_args
+
+from sepsis_data.errors import InputError
 
 Outcome = Literal["icu", "hospital", "48h", "90d"]
 
@@ -17,3 +21,17 @@ class SharedOptions:
 
     step_hours: float | None = None
     outcome: Outcome | None = None
+
+    def _check(self, choices: Mapping[str, Any], ranges: Mapping[str, tuple[float, float]]) -> None:
+        """`choices` has a Literal for each option. One whose default is None may stay so."""
+        for name, allowed in {"outcome": Outcome, **choices}.items():
+            if self._is_set(name) and (value := getattr(self, name)) not in get_args(allowed):
+                listed = ", ".join(get_args(allowed))
+                raise InputError(f"{name} is {value!r}, but must be one of: {listed}.")
+        for name, (low, high) in ranges.items():
+            value = getattr(self, name)
+            if self._is_set(name) and not (isinstance(value, Real) and low <= float(value) <= high):
+                raise InputError(f"{name} is {value!r}, but must be from {low:g} to {high:g}.")
+
+    def _is_set(self, name: str) -> bool:
+        return getattr(self, name) is not None or getattr(type(self), name) is not None

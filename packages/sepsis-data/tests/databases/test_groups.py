@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from sepsis_data.databases.groups import harmonised
+from sepsis_data.features import choose_features
 
 WORDINGS = {
     "white": ["WHITE - RUSSIAN", "Caucasian", "PORTUGUESE"],
@@ -39,3 +40,6 @@ def test_sex_age_ethnicity_and_pregnancy_by_either_icd(mimic, build):
         "pregnancy": [1, 1, 0, 0, "null"],
     }
     assert set(groups) <= set(cohort.columns.groups) - set(cohort.columns.features)
+    dynamic, static = choose_features(["ai-clinician", "comorbidities"], cohort.columns)
+    assert (len(dynamic), len(static)) == (44, 35)
+    assert {"fluid", "vasopressor"}.isdisjoint(dynamic)

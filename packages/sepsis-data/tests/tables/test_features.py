@@ -169,7 +169,7 @@ def test_the_callers_frame_is_not_changed(plain):
         ({"n_actions": 3}, "action 3, but they run from 0 to 2"),
         ({"outcome": "icu"}, "`outcome` cannot be told"),
         ({"step_hours": 0}, "step_hours is 0"),
-        ({"alignment": "same"}, "must be next-window or same-window"),
+        ({"alignment": "same"}, "must be one of: next-window, same-window"),
     ],
 )
 def test_a_mistaken_option_is_named(plain, options, message):

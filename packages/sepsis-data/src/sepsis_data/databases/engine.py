@@ -10,7 +10,8 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-HERE = Path(__file__).parent
+from sepsis_data.databases.mapping import HERE
+
 MEMORY_LIMIT = "2GB"
 # Each thread needs room of its own under the memory limit.
 MAX_THREADS = 8

@@ -1,7 +1,7 @@
 """One pass over a database's files, into stays and events that are the same for every source."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
@@ -29,8 +29,7 @@ class Extraction:
         self, db: Connection, paths: dict[str, Path], mapping: Mapping, out: Path, advance: Advance
     ) -> None:
         self.db, self.paths, self.mapping, self.out, self.advance = db, paths, mapping, out, advance
-        shared = queries(f"sources/{mapping.extends}") if mapping.extends else {}
-        self.sql = shared | queries(f"sources/{mapping.name}")
+        self.sql = source_queries(mapping)
         self.abandoned = Event()
 
     def create_stays(self) -> None:
@@ -38,11 +37,11 @@ class Extraction:
         files = ", ".join(str(self.paths[table.name]) for table in tables)
         for table in tables:
             rows = pa.Table.from_batches(self._read(table, table.columns, []))
-            with _blamed_on(str(self.paths[table.name])):
+            with blamed_on(str(self.paths[table.name])):
                 rows.validate(full=True)
             not_empty = f"coalesce({', '.join(rows.column_names)}) IS NOT NULL"
             self.db.from_arrow(rows).filter(not_empty).create(table.name)
-        with _blamed_on(files):
+        with blamed_on(files):
             for name in ("macros", "prepare"):
                 self.db.execute(self.sql.get(name, ""))
             self.db.execute(queries("sql/extract")["stays"].format(query=self.sql["stays"]))
@@ -67,10 +66,10 @@ class Extraction:
 
     def _write_table(self, table: Table) -> None:
         (link,) = table.link
-        with self.db.cursor() as db, _blamed_on(str(self.paths[table.name])):
+        with self.db.cursor() as db, blamed_on(str(self.paths[table.name])):
             links = db.sql(f"SELECT {link} AS id FROM wanted WHERE id IS NOT NULL").fetchnumpy()
             sieve = Sieve(table, self.mapping.items, links["id"])
-            for number, rows in enumerate(self._sifted(table, sieve)):
+            for number, rows in enumerate(in_parts(self._sifted(table, sieve))):
                 rows.validate(full=True)
                 db.register("batch", rows)
                 events = pa.table(db.sql(self._events_query(db, table)))
@@ -86,24 +85,34 @@ class Extraction:
         )
         return forms["plain_events" if is_plain else "events"].format(query=query, link=link)
 
-    def _sifted(self, table: Table, sieve: Sieve) -> Iterator[pa.Table]:
-        """The table's wanted rows, in parts of a bounded size."""
-        kept: list[pa.RecordBatch] = []
+    def _sifted(self, table: Table, sieve: Sieve) -> Iterator[pa.RecordBatch]:
         for batch in self._read(table, sieve.columns, sieve.repetitive):
             if self.abandoned.is_set():
                 raise CancelledError
-            kept += sieve(batch)
-            if sum(map(len, kept)) >= ROWS_AT_ONCE:
-                yield pa.Table.from_batches(kept)
-                kept = []
-        if kept:
-            yield pa.Table.from_batches(kept)
+            yield from sieve(batch)
 
     def _read(
         self, table: Table, columns: list[str], repetitive: list[str]
     ) -> Iterator[pa.RecordBatch]:
         path, encoding = self.paths[table.name], self.mapping.encoding
         return read_batches(path, columns, repetitive, encoding, self.advance)
+
+
+def source_queries(mapping: Mapping) -> dict[str, str]:
+    shared = queries(f"sources/{mapping.extends}") if mapping.extends else {}
+    return shared | queries(f"sources/{mapping.name}")
+
+
+def in_parts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """The batches, joined into parts of a bounded size."""
+    kept: list[pa.RecordBatch] = []
+    for batch in batches:
+        kept.append(batch)
+        if sum(map(len, kept)) >= ROWS_AT_ONCE:
+            yield pa.Table.from_batches(kept)
+            kept = []
+    if kept:
+        yield pa.Table.from_batches(kept)
 
 
 def _write(events: pa.Table, path: Path) -> None:
@@ -117,7 +126,7 @@ def _write(events: pa.Table, path: Path) -> None:
 
 
 @contextmanager
-def _blamed_on(files: str) -> Iterator[None]:
+def blamed_on(files: str) -> Iterator[None]:
     try:
         yield
     except (duckdb.ConversionException, pa.ArrowInvalid, UnicodeError) as error:

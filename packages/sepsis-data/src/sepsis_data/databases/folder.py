@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sepsis_data.databases.mapping import SOURCES, Mapping, load_mapping
+from sepsis_data.databases.mapping import SOURCES, Mapping, Table, load_mapping
 from sepsis_data.errors import InputError
 
 # Where a table is there in several forms, the fastest to read is taken.
@@ -12,7 +12,8 @@ MIN_TABLES = 2
 
 def recognise(folder: str | Path) -> str | None:
     """The database that most of the folder's tables belong to, or None."""
-    found = {n: len(set(_find_tables(Path(folder), load_mapping(n)).values())) for n in SOURCES}
+    mappings = map(load_mapping, SOURCES)
+    found = {m.name: len(set(find_tables(Path(folder), m, m.tables).values())) for m in mappings}
     best = max(found, key=found.__getitem__)
     return best if found[best] >= MIN_TABLES else None
 
@@ -34,7 +35,7 @@ def mapping_of(folder: Path) -> Mapping:
 
 def locate_tables(folder: Path, mapping: Mapping) -> dict[str, Path]:
     """Each table's file, refusing a folder that lacks one which the cohort needs."""
-    paths = _find_tables(folder, mapping)
+    paths = find_tables(folder, mapping, mapping.tables)
     tables = mapping.tables.values()
     if missing := sorted({t.file for t in tables if t.name not in paths and not t.optional}):
         raise InputError(
@@ -44,7 +45,8 @@ def locate_tables(folder: Path, mapping: Mapping) -> dict[str, Path]:
     return paths
 
 
-def _find_tables(folder: Path, mapping: Mapping) -> dict[str, Path]:
+def find_tables(folder: Path, mapping: Mapping, tables: dict[str, Table]) -> dict[str, Path]:
+    """The file of each of `tables` that the folder has."""
     top = _entries(folder)
     entries = dict(top)
     for name in mapping.subfolders:
@@ -52,7 +54,7 @@ def _find_tables(folder: Path, mapping: Mapping) -> dict[str, Path]:
             entries |= _entries(top[name])
     return {
         table.name: entries[table.file + extension]
-        for table in mapping.tables.values()
+        for table in tables.values()
         for extension in reversed(EXTENSIONS)
         if table.file + extension in entries
     }

@@ -55,6 +55,8 @@ class Table:
         key: The columns that name a row's item; the first that matches counts.
         wide: Each item is a column, and not a row's key.
         optional: The cohort can do without it.
+        dictionary: For `numeric` tables, the one that holds their items' labels.
+        at_once: For `numeric` tables, the query needs all of a stay's rows together.
     """
 
     name: str
@@ -64,6 +66,8 @@ class Table:
     key: list[str] = field(default_factory=list)
     wide: bool = False
     optional: bool = False
+    dictionary: str | None = None
+    at_once: bool = False
 
 
 @dataclass(frozen=True)
@@ -74,6 +78,7 @@ class Mapping:
         name: The name of its .yaml and .sql files.
         title: Its name in messages.
         outcomes: The deaths that it records, the default first.
+        numeric: The tables that the option `numeric_items` reads, dictionaries first.
         extends: Other files in sources/, whose items and queries it shares.
         subfolders: Where its files may lie, besides the top folder.
         infection: The query in sql/infection.sql that finds suspected infections.
@@ -89,6 +94,7 @@ class Mapping:
     tables: dict[str, Table]
     items: list[Item]
     concepts: dict[str, Concept]
+    numeric: dict[str, Table] = field(default_factory=dict)
     extends: str | None = None
     subfolders: list[str] = field(default_factory=list)
     encoding: str = "utf8"
@@ -119,9 +125,10 @@ def load_mapping(name: str) -> Mapping:
     content = read_data(f"sources/{name}")
     shared = read_data(f"sources/{content['extends']}")["items"] if "extends" in content else {}
     content["items"] = parse_items(shared) + parse_items(content["items"])
-    content["tables"] = {
-        table: Table(table, **{"file": table, **layout})
-        for table, layout in content["tables"].items()
-    }
+    for section in ("tables", "numeric"):
+        content[section] = {
+            table: Table(table, **{"file": table, **layout})
+            for table, layout in content.get(section, {}).items()
+        }
     concepts = {concept: Concept(**rules) for concept, rules in read_data("concepts").items()}
     return Mapping(name=name, concepts=concepts, **content)

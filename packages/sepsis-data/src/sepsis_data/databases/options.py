@@ -1,28 +1,27 @@
 """How a cohort is drawn from a database."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
-from sepsis_data.errors import InputError
-from sepsis_data.options import Outcome, SharedOptions
+from sepsis_data.limits import MOST_STEPS
+from sepsis_data.options import SharedOptions
 
 Window = Literal["default", "paper", "onset-to-discharge"]
 VasopressorFactors = Literal["modern", "legacy"]
 FluidFactors = Literal["volume", "saline"]
 
 CHOICES = {
-    "window": get_args(Window),
-    "vasopressor_factors": get_args(VasopressorFactors),
-    "fluid_factors": get_args(FluidFactors),
-    "outcome": (None, *get_args(Outcome)),
+    "window": Window,
+    "vasopressor_factors": VasopressorFactors,
+    "fluid_factors": FluidFactors,
 }
-LIMITS = {
+RANGES = {
     "step_hours": (0.25, 720),
     "window_hours": (0.25, 87_600),
     "min_age": (0, 120),
     "min_stay_hours": (0, 87_600),
     "max_stay_days": (0, 3650),
-    "min_steps": (1, 100_000),
+    "min_steps": (1, MOST_STEPS),
 }
 
 
@@ -41,6 +40,8 @@ class DatabaseOptions(SharedOptions):
             Clinician ("legacy").
         fluid_factors: Count fluid by its "volume", or as the equivalent volume of 0.9% "saline".
         summaries: Add each vital sign's mean, minimum, maximum and SD over the past step.
+        numeric_items: Add every numeric item of the database, summarised over the past step. A
+            model gets those that are present in over 2% of the training steps.
         min_age: Leave out younger patients, in years.
         min_stay_hours: Leave out shorter ICU stays.
         max_stay_days: Leave out longer ICU stays.
@@ -61,6 +62,7 @@ class DatabaseOptions(SharedOptions):
     vasopressor_factors: VasopressorFactors = "modern"
     fluid_factors: FluidFactors = "volume"
     summaries: bool = False
+    numeric_items: bool = False
     min_age: float = 18
     min_stay_hours: float | None = None
     max_stay_days: float | None = None
@@ -74,12 +76,4 @@ class DatabaseOptions(SharedOptions):
     cache: str | None = None
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                listed = ", ".join(filter(None, choices))
-                raise InputError(f"{name} is {value!r}, but must be one of: {listed}.")
-        for name, (low, high) in LIMITS.items():
-            value = getattr(self, name)
-            is_unset = value is None and getattr(DatabaseOptions, name) is None
-            if not is_unset and not (isinstance(value, int | float) and low <= value <= high):
-                raise InputError(f"{name} is {value!r}, but must be from {low} to {high}.")
+        self._check(CHOICES, RANGES)

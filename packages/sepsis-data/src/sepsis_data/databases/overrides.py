@@ -15,6 +15,7 @@ DEFAULT_HOLD_HOURS = 24
 RESERVED = re.compile(
     r"stay|step|time|hours|patient|died|end|action|reward|age|gender|readmission|sofa|sirs"
     r"|shock_index|fluid_balance|onset_hours|dose_hours|septic_shock|pregnancy"
+    r"|fluid_total|urine_total|sex|age_group|ethnicity"
     r"|(previous_|vasopressor|elixhauser).*|.*_(mean|min|max|sd)"
 )
 

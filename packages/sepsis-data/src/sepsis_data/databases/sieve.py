@@ -53,9 +53,7 @@ class Sieve:
         return [self.link, *self.table.key]
 
     def __call__(self, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-        # As floats, because pandas writes an id column that has gaps as "123.0".
-        ids = np.append(batch[self.link].dictionary.cast(pa.float64()), np.nan)
-        codes = _codes(batch[self.link])
+        ids, codes = _ids(batch[self.link]), _codes(batch[self.link])
         wanted = (self.links.get_indexer(ids) >= 0)[codes]
         rest = batch.drop_columns([self.link, *(self.ids if self.table.wide else ())])
 
@@ -93,6 +91,19 @@ class Sieve:
     def _match(self, key: str) -> tuple[int, int]:
         by_pattern = next((n for pattern, n in self.patterns if pattern.search(key)), NO_ENTRY)
         return self.ids.get(_spelling(key), NO_ENTRY), by_pattern
+
+
+def linked_rows(batch: pa.RecordBatch, column: str, links: pd.Index) -> pa.RecordBatch:
+    """The rows whose `column` is among `links`, with it as the number `link`."""
+    ids, codes = _ids(batch[column]), _codes(batch[column])
+    at = np.flatnonzero((links.get_indexer(ids) >= 0)[codes])
+    own = pa.array(ids[codes[at]].astype(np.int64))
+    return batch.drop_columns(column).take(at).append_column("link", own)
+
+
+def _ids(column: pa.DictionaryArray) -> np.ndarray:
+    """By code, as floats, because pandas writes an id column that has gaps as "123.0"."""
+    return np.append(column.dictionary.cast(pa.float64()), np.nan)
 
 
 def _codes(column: pa.DictionaryArray) -> np.ndarray:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from sepsis_data.console import console
 from sepsis_data.errors import InputError
+from sepsis_data.limits import require_size
 from sepsis_data.tables import cells
 from sepsis_data.tables.cells import FLAGS, fold
 from sepsis_data.tables.options import TableOptions
@@ -42,6 +43,7 @@ class Features:
     left_out: dict[str, str] = field(default_factory=dict)
 
     def add(self, origin: str, values: Mapping[str, pd.Series]) -> None:
+        require_size(0, len(self.values) + len(values))
         self.values |= values
         self.origins |= dict.fromkeys(values, origin)
 
@@ -69,8 +71,9 @@ def encode(
             else:
                 features.add(name, _encoded(column, categorical))
         return features
+    spelled = {fold(name): column for name, column in columns.items()}
     for name, wanted in _wanted_labels(columns, options.features, not for_advice).items():
-        column = columns[find(columns, [name])[0]].rename(name)
+        column = spelled[fold(name)].rename(name)
         if wanted:
             labels = cells.labels(column)
             features.add(name, _indicators(labels, wanted))

@@ -15,6 +15,7 @@ import pyarrow.csv
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from sepsis_data.errors import InputError
+from sepsis_data.limits import MOST_COLUMNS, require_shape
 from sepsis_data.tables.cells import TEXT, fold
 
 HEAD_ROWS = 50
@@ -25,7 +26,7 @@ NUMBER = re.compile(r"[-+\d.,:\s]*(e[-+]?\d+)?", re.IGNORECASE)
 def read_delimited(path: Path) -> pd.DataFrame:
     """Every cell as text, so that `007` and `1,5` can be read for what they are."""
     with io.TextIOWrapper(pa.input_stream(path), encoding="utf-8-sig") as text:
-        lines = list(islice(text, HEAD_ROWS))
+        lines = [_narrow(line) for line in islice(text, HEAD_ROWS)]
     separator = max(SEPARATORS, key=lambda candidate: _regularity(lines, candidate))
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     numbered = [(row, reader.line_num) for row in reader]
@@ -52,6 +53,14 @@ def read_delimited(path: Path) -> pd.DataFrame:
         ),
     )
     return table.to_pandas(types_mapper=lambda _: TEXT).set_axis(names, axis="columns")
+
+
+def _narrow(line: str) -> str:
+    """The line, unless it has too many cells."""
+    for separator in SEPARATORS:
+        if line.count(separator) >= MOST_COLUMNS:
+            require_shape(1, len(next(csv.reader([line], delimiter=separator))))
+    return line
 
 
 def _regularity(lines: list[str], separator: str) -> tuple[int, int]:
@@ -85,6 +94,7 @@ def read_workbook(path: Path, ids: Collection[str], name: str | None) -> pd.Data
         choices = ", ".join(sheet.name for sheet in tables)
         raise InputError(f"Several sheets hold stays. Set `sheet` to one of: {choices}.")
     sheet = max(tables or sheets, key=lambda each: each.height * each.width)
+    require_shape(sheet.height, sheet.width)
     grid = np.array(sheet.to_python(), dtype=object)
     top = _header_row(grid[:HEAD_ROWS])
     above, left = sheet.start or (0, 0)

@@ -3,9 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +12,9 @@ import pyarrow as pa
 from python_calamine import CalamineError
 
 from sepsis_data.errors import InputError
+from sepsis_data.limits import require_shape
+from sepsis_data.messages import naming
+from sepsis_data.parquet import read_parquet
 from sepsis_data.tables import cells
 from sepsis_data.tables.cells import TEXT, fold
 from sepsis_data.tables.formats import read_delimited, read_workbook
@@ -35,7 +37,7 @@ def _read(path: Path, ids: Collection[str], sheet: str | None) -> pd.DataFrame:
     try:
         match path.suffix.lower():
             case ".parquet" | ".pq":
-                return pd.read_parquet(path)
+                return read_parquet(path)
             case ".xlsx" | ".xlsm" | ".xlsb" | ".xls" | ".ods":
                 return read_workbook(path, ids, sheet)
             case _:
@@ -46,20 +48,12 @@ def _read(path: Path, ids: Collection[str], sheet: str | None) -> pd.DataFrame:
         raise InputError(f"It is damaged, or is not a table: {error}") from error
 
 
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Start the message of any `InputError` with the source that it is about."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
-
-
 def tidy(frame: pd.DataFrame, ids: Collection[str]) -> pd.DataFrame:
     """Trim the names, drop empty rows and a saved index, and turn text into numbers.
 
     The columns named in `ids` keep their spelling: `007` is not 7.
     """
+    require_shape(*frame.shape)
     named_levels = [name for name in frame.index.names if name is not None and name not in frame]
     if named_levels:
         frame = frame.reset_index(named_levels)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from sepsis_data.console import console
 from sepsis_data.errors import InputError
+from sepsis_data.limits import require_size
 from sepsis_data.tables import cells, roles
 from sepsis_data.tables.features import Features, encode
 from sepsis_data.tables.long import Variables, describes_measurements
@@ -32,6 +33,7 @@ class Layout:
     stays: pd.DataFrame
     steps: pd.DataFrame
     features: Features
+    groups: list[str]
     units: dict[str, str]
     step_hours: float | None
     caveats: list[str]
@@ -53,18 +55,22 @@ def lay_out(table: Table, for_advice: bool) -> Layout:
     timeless += roles.find(columns, options.ignore)
 
     rows = place_rows(frame, keys, variables.columns, timeless, options)
-    timeline, step_hours = timeline_of(frame, keys, rows, options, for_advice)
+    width = len(options.features or columns.keys() - {*timeless, *rest.values()})
+    timeline, step_hours = timeline_of(frame, keys, rows, options, for_advice, width)
     steps = _steps(timeline, by_role, variables.columns)
     stays = _stays(steps["stay"], stay, by_role, for_advice)
-    for name in table.groups:
-        stays[name] = stays["stay"].map(cells.numbers(columns[name]).groupby(stay).first())
+    groups = _groups(table, columns.keys() - rest.values(), for_advice)
+    for name in groups:
+        values = (cells.labels if cells.is_text(columns[name]) else cells.numbers)(columns[name])
+        stays[name] = stays["stay"].map(values.groupby(stay).first())
 
-    for name in {*timeless, *rest.values(), *table.groups}:
+    for name in {*timeless, *rest.values(), *groups}:
         del columns[name]
     left_out = _unfit(columns, frame, keys, rest, options)
     usable = {name: column for name, column in columns.items() if name not in left_out}
     features = encode(usable, stay, options, for_advice)
     features.left_out |= left_out
+    require_size(len(steps), len(features.values))
     for name, column in features.values.items():
         features.values[name] = pd.Series(timeline.state(column), copy=False)
     if variables.columns and for_advice:
@@ -74,7 +80,14 @@ def lay_out(table: Table, for_advice: bool) -> Layout:
     units = table.units | variables.units
     units |= {dose: units[name] for dose, name in doses.items() if name in units}
     caveats = [f"A step with no '{name}' row counts as having none." for name in doses.values()]
-    return Layout(stays, steps, features, units, step_hours, [*table.caveats, *caveats])
+    return Layout(stays, steps, features, groups, units, step_hours, [*table.caveats, *caveats])
+
+
+def _groups(table: Table, free: Collection[str], for_advice: bool) -> list[str]:
+    names = sorted(name for name in free if cells.fold(name) not in RESERVED)
+    if not for_advice:
+        roles.require(names, table.options.groups, "groups")
+    return list(dict.fromkeys(roles.find(names, [*table.groups, *table.options.groups])))
 
 
 def _steps(

@@ -7,9 +7,9 @@ from typing import Self
 import pandas as pd
 
 from sepsis_data.errors import InputError
+from sepsis_data.limits import MOST_FEATURES, require_within
 from sepsis_data.tables import cells, roles
 
-MOST_VARIABLES = 5_000
 UNIT_NAMES = ["unit", "units", "uom", "valueuom"]
 
 
@@ -28,11 +28,11 @@ class Variables:
     def of(cls, frame: pd.DataFrame, keys: Mapping[str, str], ignore: list[str]) -> Self:
         names, values = roles.complete(frame[keys["variable"]]), frame[keys["value"]]
         codes, spellings = pd.factorize(names)
-        if len(spellings) > MOST_VARIABLES:
-            raise InputError(
-                f"Column '{names.name}' names {len(spellings):,} variables, and the limit is "
-                f"{MOST_VARIABLES:,}. Keep the rows of those that you need."
-            )
+        what, advice = (
+            f"variables in column '{names.name}'",
+            "Keep the rows of those that you need.",
+        )
+        require_within(len(spellings), MOST_FEATURES, what, advice)
         # "HR" and "hr " are one variable, whichever comes first.
         trimmed = [str(spelling).strip().rstrip(".") for spelling in spellings]
         usual = {cells.fold(name): name for name in sorted(trimmed, reverse=True)}

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self
 
-from sepsis_data.errors import InputError
+from sepsis_data.limits import MOST_ACTIONS
 from sepsis_data.options import SharedOptions
 
 Alignment = Literal["next-window", "same-window"]
-MOST_ACTIONS = 1_000
-LIMITS = {"n_actions": (1, MOST_ACTIONS), "step_hours": (0.01, 720), "hold_hours": (0, 87_600)}
+RANGES = {"n_actions": (1, MOST_ACTIONS), "step_hours": (0.01, 720), "hold_hours": (0, 87_600)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +32,7 @@ class TableOptions(SharedOptions):
         static: The features that belong to a stay and not to a step. By default those that
             never change within a stay.
         categorical: Features whose numbers are codes and not amounts.
+        groups: Columns that describe a stay for audits, such as ethnicity, and are no features.
         ignore: Columns to leave out.
         keep: Features to use although they look like ids or seem to tell the future.
         n_actions: K. By default the largest action plus one.
@@ -59,6 +59,7 @@ class TableOptions(SharedOptions):
     features: list[str] | None = None
     static: list[str] | None = None
     categorical: list[str] = field(default_factory=list)
+    groups: list[str] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)
     keep: list[str] = field(default_factory=list)
     n_actions: int | None = None
@@ -69,12 +70,7 @@ class TableOptions(SharedOptions):
     sheet: str | None = None
 
     def __post_init__(self) -> None:
-        for name, (low, high) in LIMITS.items():
-            if (value := getattr(self, name)) is not None and not low <= value <= high:
-                raise InputError(f"{name} is {value!r}, but must be from {low:g} to {high:g}.")
-        if self.alignment not in (None, *get_args(Alignment)):
-            choices = " or ".join(get_args(Alignment))
-            raise InputError(f"alignment is {self.alignment!r}, but must be {choices}.")
+        self._check({"alignment": Alignment}, RANGES)
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:

@@ -47,12 +47,13 @@ def timeline_of(
     rows: pd.DataFrame,
     options: TableOptions,
     for_advice: bool,
+    width: int,
 ) -> tuple[Timeline, float | None]:
     """The timeline, and the length of its steps where that is known."""
     is_long = "variable" in keys
     step_hours = options.step_hours or (LONG_STEP_HOURS if is_long and "step" not in rows else None)
     if step_hours and "step" not in rows:
-        timeline = Timeline.of_hours(rows, step_hours, options.hold_hours, to_the_end=for_advice)
+        timeline = Timeline.of_hours(rows, step_hours, options.hold_hours, for_advice, width)
     else:
         timeline = Timeline.of_rows(rows)
     if not is_long and (row := timeline.repeated_row()) is not None:

@@ -9,9 +9,10 @@ import pandas as pd
 from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.console import console, progress
 from sepsis_data.errors import InputError
+from sepsis_data.messages import naming
 from sepsis_data.tables import published, roles, selection
 from sepsis_data.tables.features import unchanging
-from sepsis_data.tables.frames import naming, read_frame, tidy
+from sepsis_data.tables.frames import read_frame, tidy
 from sepsis_data.tables.layout import Layout, lay_out
 from sepsis_data.tables.leaks import Future
 from sepsis_data.tables.options import TableOptions
@@ -128,7 +129,7 @@ def _columns(layout: Layout, table: Table, static: list[str], for_advice: bool) 
         dynamic=[name for name in names if name not in static],
         doses=doses,
         volumes=[dose for dose in doses if dose == "fluid"],
-        groups=table.groups,
+        groups=layout.groups,
         n_actions=None if doses else _count_actions(layout.steps, table.options, for_advice),
         units={name: unit for name, unit in layout.units.items() if name in [*names, *doses]},
     )

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from sepsis_data.errors import InputError
+from sepsis_data.limits import MOST_ACTIONS
 from sepsis_data.tables import cells
 from sepsis_data.tables.cells import fold
-from sepsis_data.tables.options import MOST_ACTIONS, TableOptions
+from sepsis_data.tables.options import TableOptions
 
 DOSES = ("fluid", "vasopressor")
 TREATMENTS = ("action", *DOSES)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from sepsis_data.errors import InputError
+from sepsis_data.limits import MOST_STEPS, require_length, require_size
 
 HOUR = 3600
-MOST_STEPS = 100_000
 LONGEST_DAYS = 730
 
 
@@ -36,6 +36,7 @@ class Timeline:
     def of_rows(cls, rows: pd.DataFrame) -> Self:
         """A step for each `step`, or else each `hours`, that a `stay` has in `rows`."""
         rows, is_first, is_new = _sorted(rows, "step" if "step" in rows else "hours")
+        require_length(int(np.bincount(is_first[is_new].cumsum()).max()))
         steps = rows[is_new].reset_index(drop=True)
         if "step" not in steps:
             steps.insert(1, "step", steps.groupby(is_first[is_new].cumsum()).cumcount())
@@ -45,11 +46,12 @@ class Timeline:
 
     @classmethod
     def of_hours(
-        cls, rows: pd.DataFrame, step_hours: float, hold_hours: float, to_the_end: bool
+        cls, rows: pd.DataFrame, step_hours: float, hold_hours: float, to_the_end: bool, width: int
     ) -> Self:
         """A decision every `step_hours` from a stay's first row.
 
-        With `to_the_end`, the last one follows the last row and so sees every value.
+        With `to_the_end`, the last one follows the last row and so sees every value. `width` is the
+        number of features that each step will have.
         """
         rows, is_first, is_new = _sorted(rows, "hours")
         if (longest := rows["hours"].max()) > min(LONGEST_DAYS * 24, MOST_STEPS * step_hours):
@@ -61,6 +63,8 @@ class Timeline:
         length, hold = round(step_hours * HOUR), round(max(hold_hours, step_hours) * HOUR)
         ends = seconds[np.roll(is_first, -1)]
         counts = 1 + (ends + (length - 1 if to_the_end else 0)) // length
+        require_length(int(counts.max()))
+        require_size(int(counts.sum()), width)
         stay = np.arange(len(ends)).repeat(counts)
         step = np.arange(len(stay)) - (counts.cumsum() - counts)[stay]
         # The last row stands for as long as rows usually do, which may be less than a step.

@@ -81,3 +81,18 @@ WHERE concept = 'antibiotic' AND category IN (15, 55, 65)
 UNION ALL BY NAME
 SELECT link, item, time, administered::DOUBLE AS value, administeredunit AS unit
 FROM given WHERE NOT is_rate AND concept NOT IN ('fluid', 'steroid', 'antibiotic');
+
+-- name: numeric_numericitems
+SELECT
+    link, itemid AS key, item AS label, unit,
+    greatest(from_ms(measuredat), from_ms(registeredat)) AS time,
+    if(tag = '-', -abs(value::DOUBLE), value::DOUBLE) AS value
+FROM raw;
+
+-- name: numeric_drugitems
+-- Category 118 marks enrolment in a study.
+SELECT
+    link, itemid AS key, item AS label, administeredunit AS unit, from_ms(start) AS time,
+    from_ms(stop) AS until, administered::DOUBLE AS value, true AS is_sum
+FROM raw
+WHERE ordercategoryid::INT IS DISTINCT FROM 118;

@@ -21,6 +21,16 @@ tables:
     columns: [ordercategoryid, rate, dose, doseunitid, doserateunitid, doserateperkg, administered,
               administeredunit, start, stop, fluidin]
 
+numeric:
+  numericitems:
+    link: *stay
+    key: [itemid, item, unit]
+    columns: [tag, value, measuredat, registeredat]
+  drugitems:
+    link: *stay
+    key: [itemid, item]
+    columns: [ordercategoryid, administered, administeredunit, start, stop]
+
 # Laboratory values are in SI units; the factors lead to those of concepts.yaml.
 items:
   numericitems:

@@ -131,3 +131,53 @@ SELECT DISTINCT
     link, item, if(diagnosispriority = 'Primary', 1, 2) AS value,
     if(regexp_matches(code, '^(\d|V\d|E\d{3})'), '9 ', '10 ') || replace(code, '.', '') AS text
 FROM (SELECT *, unnest(string_split(replace(icd9code, ' ', ''), ',')) AS code FROM raw);
+
+-- name: numeric_vitalperiodic
+SELECT link, 'monitor' AS key, label, minutes(observationoffset) AS time, value::DOUBLE AS value
+FROM (UNPIVOT raw ON COLUMNS(* EXCLUDE (link, observationoffset)) INTO NAME label VALUE value);
+
+-- name: numeric_vitalaperiodic
+SELECT link, 'monitor' AS key, label, minutes(observationoffset) AS time, value::DOUBLE AS value
+FROM (UNPIVOT raw ON COLUMNS(* EXCLUDE (link, observationoffset)) INTO NAME label VALUE value);
+
+-- name: numeric_nursecharting
+SELECT
+    link, 'nursing' AS key,
+    concat_ws(': ', nursingchartcelltypevallabel, nursingchartcelltypevalname) AS label,
+    greatest(minutes(nursingchartoffset), minutes(nursingchartentryoffset)) AS time,
+    number(nursingchartvalue) AS value
+FROM raw;
+
+-- name: numeric_lab
+SELECT
+    link, 'laboratory' AS key, labname AS label, labmeasurenamesystem AS unit,
+    greatest(minutes(labresultoffset), minutes(labresultrevisedoffset)) AS time,
+    labresult::DOUBLE AS value
+FROM raw;
+
+-- name: numeric_respiratorycharting
+SELECT
+    link, 'respiratory' AS key, respchartvaluelabel AS label,
+    greatest(minutes(respchartoffset), minutes(respchartentryoffset)) AS time,
+    number(respchartvalue) AS value
+FROM raw;
+
+-- name: numeric_intakeoutput
+SELECT
+    link, lower(regexp_extract(cellpath, 'I&O\|(\w*)', 1)) AS key,
+    regexp_extract(cellpath, '[^|]*$') AS label, key <> 'weight' AS is_sum,
+    greatest(minutes(intakeoutputoffset), minutes(intakeoutputentryoffset)) AS time,
+    cellvaluenumeric::DOUBLE AS value
+FROM raw;
+
+-- name: numeric_infusiondrug
+-- A rate, in the unit that its label names, times the hours until the next entry.
+SELECT
+    link, 'rate x hours' AS key, label, time, true AS is_sum,
+    least(lead(time) OVER (PARTITION BY link, label ORDER BY time), time + getvariable('rate_hold'))
+        AS until,
+    rate * (until - time) / 3600 AS value
+FROM (
+    SELECT link, drugname AS label, minutes(infusionoffset) AS time, max(number(drugrate)) AS rate
+    FROM raw GROUP BY ALL
+);

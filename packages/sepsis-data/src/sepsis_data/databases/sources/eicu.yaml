@@ -58,6 +58,35 @@ tables:
   careplangeneral: {link: *stay, key: [cplitemvalue], columns: [cplitemoffset], optional: true}
   diagnosis: {link: *stay, columns: [icd9code, "diagnosispriority?"], optional: true}
 
+# What the option `numeric_items` reads.
+numeric:
+  vitalperiodic:
+    link: *stay
+    columns: [observationoffset, temperature, sao2, heartrate, respiration, systemicsystolic,
+              systemicdiastolic, systemicmean, "cvp?", "etco2?", "pasystolic?", "padiastolic?",
+              "pamean?", "st1?", "st2?", "st3?", "icp?"]
+  vitalaperiodic:
+    link: *stay
+    columns: [observationoffset, noninvasivesystolic, noninvasivediastolic, noninvasivemean,
+              "paop?", "cardiacoutput?", "cardiacinput?", "svr?", "svri?", "pvr?", "pvri?"]
+  nursecharting:
+    link: *stay
+    key: [nursingchartcelltypevallabel, nursingchartcelltypevalname]
+    columns: [nursingchartoffset, "nursingchartentryoffset?", nursingchartvalue]
+  lab:
+    link: *stay
+    key: [labname, labmeasurenamesystem]
+    columns: [labresultoffset, labresultrevisedoffset, labresult]
+  respiratorycharting:
+    link: *stay
+    key: [respchartvaluelabel]
+    columns: [respchartoffset, "respchartentryoffset?", respchartvalue]
+  intakeoutput:
+    link: *stay
+    key: [cellpath]
+    columns: [intakeoutputoffset, "intakeoutputentryoffset?", cellvaluenumeric]
+  infusiondrug: {link: *stay, key: [drugname], columns: [infusionoffset, drugrate], at_once: true}
+
 items:
   admission_diagnosis:
     sepsis_admission: [{pattern: ^sepsis}]

@@ -48,3 +48,9 @@ WHERE is_systemic(drug, route, drug_type) AND (concept <> 'steroid' OR is_oral_o
 
 -- name: diagnoses_icd
 SELECT link, item, seq_num::DOUBLE AS value, '9 ' || trim(icd9_code) AS text FROM raw;
+
+-- name: numeric_inputevents_cv
+SELECT
+    link, raw.itemid::INT AS key, label, amountuom AS unit, seconds(charttime) AS time,
+    amount::DOUBLE AS value, true AS is_sum
+FROM raw JOIN d_items AS d ON d.itemid::INT = raw.itemid::INT;

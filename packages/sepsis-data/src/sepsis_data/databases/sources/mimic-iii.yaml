@@ -43,6 +43,37 @@ tables:
     columns: [seq_num, icd9_code]
     optional: true
 
+# What the option `numeric_items` reads.
+numeric:
+  d_items: {columns: [itemid, label, category, param_type]}
+  d_labitems: {columns: [itemid, label, fluid]}
+  chartevents:
+    link: &stay {stay_id: icustay_id}
+    dictionary: d_items
+    key: [itemid]
+    columns: [charttime, "storetime?", valuenum, "error?"]
+  labevents:
+    link: {patient: subject_id}
+    dictionary: d_labitems
+    key: [itemid]
+    columns: [charttime, "storetime?", valuenum]
+  inputevents:
+    file: inputevents_mv
+    link: *stay
+    dictionary: d_items
+    key: [itemid]
+    columns: [starttime, endtime, amount, amountuom, statusdescription, "cancelreason?"]
+  inputevents_cv:
+    link: *stay
+    dictionary: d_items
+    key: [itemid]
+    columns: [charttime, amount, amountuom]
+  outputevents:
+    link: *stay
+    dictionary: d_items
+    key: [itemid]
+    columns: [charttime, value, "iserror?"]
+
 items:
   chartevents:
     heart_rate: [211]

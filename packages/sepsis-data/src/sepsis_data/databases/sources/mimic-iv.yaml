@@ -40,6 +40,31 @@ tables:
     columns: [seq_num, icd_code, icd_version]
     optional: true
 
+# What the option `numeric_items` reads.
+numeric:
+  d_items: {columns: [itemid, label, category, param_type]}
+  d_labitems: {columns: [itemid, label, fluid]}
+  chartevents:
+    link: &stay {stay_id: stay_id}
+    dictionary: d_items
+    key: [itemid]
+    columns: [charttime, "storetime?", valuenum, "error?"]
+  labevents:
+    link: {patient: subject_id}
+    dictionary: d_labitems
+    key: [itemid]
+    columns: [charttime, "storetime?", valuenum]
+  inputevents:
+    link: *stay
+    dictionary: d_items
+    key: [itemid]
+    columns: [starttime, endtime, amount, amountuom, statusdescription, "cancelreason?"]
+  outputevents:
+    link: *stay
+    dictionary: d_items
+    key: [itemid]
+    columns: [charttime, value, "iserror?"]
+
 items:
   chartevents:
     ventilator:

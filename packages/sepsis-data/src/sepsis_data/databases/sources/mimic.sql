@@ -10,6 +10,9 @@ CREATE MACRO is_systemic(drug, route, drug_type) AS
 CREATE MACRO is_oral_or_injected(route) AS
     regexp_matches(route, '(?i)^(IV|IM$|PO|NG|OG|ORAL|PB|SC$|[GJ] TUBE)');
 
+CREATE MACRO was_given(status, cancel_reason) AS
+    status IS DISTINCT FROM 'Rewritten' AND coalesce(cancel_reason::DOUBLE, 0) = 0;
+
 -- name: stays
 WITH timed AS (
     SELECT
@@ -50,10 +53,8 @@ SELECT
     if(is_rate, coalesce(rateuom, 'none'), amountuom) AS unit,
     patientweight::DOUBLE AS weight
 FROM raw
--- A rewritten or cancelled row was never given. A vasopressor without a rate is a single push.
-WHERE statusdescription IS DISTINCT FROM 'Rewritten'
-    AND coalesce(cancelreason::DOUBLE, 0) = 0
-    AND if(is_rate, rate, amount) IS NOT NULL;
+-- A vasopressor without a rate is a single push.
+WHERE was_given(statusdescription, cancelreason) AND if(is_rate, rate, amount) IS NOT NULL;
 
 -- name: outputevents
 SELECT link, item, seconds(charttime) AS time, value::DOUBLE AS value, valueuom AS unit
@@ -65,3 +66,36 @@ SELECT DISTINCT
     link, item, seconds(coalesce(charttime, chartdate)) AS time, 1 AS value,
     if(charttime IS NULL, end_of_day(chartdate), NULL) AS until, until AS known
 FROM raw;
+
+-- name: numeric_chartevents
+-- Without laboratory copies, scores and notes. CareVue gives a category to laboratory items alone.
+SELECT
+    link, itemid::INT AS key, label, greatest(seconds(charttime), seconds(storetime)) AS time,
+    valuenum::DOUBLE AS value
+FROM raw
+JOIN (
+    SELECT itemid::INT AS id, label FROM d_items
+    WHERE if(id < 220000, category IS NULL,
+             param_type ILIKE 'numeric%' AND NOT regexp_matches(category, '(?i)labs|scores|note'))
+) ON id = itemid::INT
+WHERE coalesce(error::DOUBLE, 0) = 0;
+
+-- name: numeric_labevents
+SELECT
+    link, raw.itemid::INT AS key, concat_ws(', ', label, lower(fluid)) AS label,
+    greatest(seconds(charttime), seconds(storetime)) AS time, valuenum::DOUBLE AS value
+FROM raw JOIN d_labitems AS d ON d.itemid::INT = raw.itemid::INT;
+
+-- name: numeric_inputevents
+SELECT
+    link, raw.itemid::INT AS key, label, amountuom AS unit, seconds(starttime) AS time,
+    seconds(endtime) AS until, amount::DOUBLE AS value, true AS is_sum
+FROM raw JOIN d_items AS d ON d.itemid::INT = raw.itemid::INT
+WHERE was_given(statusdescription, cancelreason);
+
+-- name: numeric_outputevents
+SELECT
+    link, raw.itemid::INT AS key, label, seconds(charttime) AS time, value::DOUBLE AS value,
+    true AS is_sum
+FROM raw JOIN d_items AS d ON d.itemid::INT = raw.itemid::INT
+WHERE coalesce(iserror::DOUBLE, 0) = 0;

@@ -147,7 +147,8 @@ def _with_features(table: Table) -> Table:
         frame = repairs.with_doses_delayed(frame, frame[options.stay], frame[options.step])
         caveats = [*caveats, SAME_WINDOW]
     named = [name for role in roles.ROLES if (name := getattr(options, role))]
-    named += [*options.keep, *options.ignore, *(options.features or []), *(options.static or [])]
+    named += [*options.keep, *options.ignore, *options.groups]
+    named += [*(options.features or []), *(options.static or [])]
     unnamed = frame.columns.difference(roles.find(frame, named))
     return replace(
         table,

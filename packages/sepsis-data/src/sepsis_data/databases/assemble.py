@@ -1,0 +1,109 @@
+"""From a database's stored events to a cohort: decisions, states, doses and exclusions."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from sepsis_data.cohort import Cohort, Columns
+from sepsis_data.databases import states
+from sepsis_data.databases.engine import Connection, queries
+from sepsis_data.databases.exclusions import exclusion_reasons
+from sepsis_data.databases.grid import HOUR
+from sepsis_data.databases.groups import demographic_groups, diagnosis_groups
+from sepsis_data.databases.mapping import Mapping
+from sepsis_data.databases.options import DatabaseOptions
+from sepsis_data.databases.quality import count_rows
+from sepsis_data.databases.timeline import decision_grid, treatments
+from sepsis_data.errors import InputError
+from sepsis_data.limits import require_length, require_size
+from sepsis_data.options import Outcome
+
+STATIC = ["gender", "age", "readmission"]
+HISTORY = ["sofa", "previous_fluid", "previous_vasopressor", "urine", "fluid_balance"]
+ON_REQUEST = ["fluid_total", "urine_total", "previous_steroid"]
+DOSES = ["fluid", "vasopressor", "vasopressor_mean", "steroid"]
+UNITS = {
+    "age": "years",
+    **dict.fromkeys(["sofa", "sirs"], "points"),
+    **dict.fromkeys(["fluid", "previous_fluid", "urine", "fluid_balance"], "mL"),
+    **dict.fromkeys(["vasopressor", "vasopressor_mean", "previous_vasopressor"], "mcg/kg/min"),
+    **dict.fromkeys(["fluid_total", "urine_total"], "mL"),
+    **dict.fromkeys(["steroid", "previous_steroid"], "mg"),
+}
+
+
+def assemble(db: Connection, folder: Path, mapping: Mapping, options: DatabaseOptions) -> Cohort:
+    quality = count_rows(db, mapping, options.mapping)
+    steps, features = _decisions(db, mapping, options)
+    stays = _stays(db, mapping, options)
+    rules, reasons = exclusion_reasons(stays, steps, mapping, options)
+    if reasons.notna().all():
+        counts = "".join(f"; {(reasons == r).sum()}: {r}" for r in rules if (reasons == r).any())
+        raise InputError(f"The cohort is empty. {folder} has {len(stays)} ICU stays{counts}.")
+    kept = stays[reasons.isna()].astype({"died": int, "readmission": float, "end": "str"})
+    require_length(int(kept["n"].max()))
+    groups = diagnosis_groups(db, kept).assign(septic_shock=kept["septic_shock"])
+    groups = groups.join(demographic_groups(kept))
+
+    # From here on `stay` is the database's own id.
+    excluded = stays.assign(stay=stays["stay_id"], reason=reasons)[reasons.notna()]
+    kept["stay"], steps["stay"] = kept["stay_id"], stays["stay_id"].to_numpy()[steps["stay"]]
+    described = kept[["stay", "patient", "onset_hours", "died", "end", *STATIC]].join(groups)
+    steps = steps[["stay", "step", "hours", *features, *ON_REQUEST, *DOSES, "dose_hours"]]
+    return Cohort(
+        stays=described.reset_index(drop=True),
+        steps=steps[steps["stay"].isin(kept["stay"])].reset_index(drop=True),
+        columns=_columns(features, list(groups), mapping),
+        source=mapping.name,
+        settings={name: value for name, value in asdict(options).items() if name != "cache"},
+        rules=rules,
+        excluded=excluded[["stay", "reason", "onset_hours"]].reset_index(drop=True),
+        quality=quality,
+    )
+
+
+def _decisions(
+    db: Connection, mapping: Mapping, options: DatabaseOptions
+) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each decision of each septic stay, and the names of the features in it."""
+    grid = decision_grid(db, options)
+    require_size(len(grid), len(HISTORY) + sum(bool(c.hold) for c in mapping.concepts.values()))
+    with ThreadPoolExecutor(1) as pool, db.cursor() as beside:
+        pending = pool.submit(states.features, beside, grid, mapping.concepts, options.summaries)
+        steps = treatments(db, grid, options).assign(hours=grid.times / HOUR)
+        features = pending.result()
+    return pd.concat([steps, features], axis=1), [*features, *HISTORY]
+
+
+def _stays(db: Connection, mapping: Mapping, options: DatabaseOptions) -> pd.DataFrame:
+    stays = db.execute(queries("sql/stays")["stays"]).df()
+    if known := [each for each in mapping.outcomes if stays[f"died_{each}"].notna().any()]:
+        require_outcome(options, mapping, known)
+    return stays.assign(died=stays[f"died_{options.outcome}"])
+
+
+def _columns(features: list[str], groups: list[str], mapping: Mapping) -> Columns:
+    units = {}
+    for name in features:
+        concept = mapping.concepts.get(name) or mapping.concepts.get(name.rpartition("_")[0])
+        if concept and concept.unit:
+            units[name] = str(concept.unit)
+    return Columns(
+        static=list(STATIC),
+        dynamic=features,
+        doses=list(DOSES),
+        volumes=["fluid", "steroid"],
+        groups=groups,
+        units=units | UNITS,
+        on_request=list(ON_REQUEST),
+    )
+
+
+def require_outcome(options: DatabaseOptions, mapping: Mapping, known: list[Outcome]) -> None:
+    if options.outcome not in known:
+        raise InputError(
+            f"This release of {mapping.title} cannot tell the outcome {options.outcome}. "
+            f"Choose one of: {', '.join(known)}."
+        )

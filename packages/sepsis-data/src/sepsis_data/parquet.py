@@ -1,0 +1,25 @@
+"""Parquet files, whose size is checked from their footer before any row is read."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.compute as pc
+from pyarrow import parquet
+
+from sepsis_data import limits
+
+
+def read_parquet(path: Path) -> pd.DataFrame:
+    footer = parquet.read_metadata(path)
+    limits.require_shape(footer.num_rows, footer.num_columns)
+    return pd.read_parquet(path)
+
+
+def read_steps(path: Path) -> pd.DataFrame:
+    """A table with a row for each step, and a `stay` column."""
+    rows = parquet.read_metadata(path).num_rows
+    limits.require_size(rows, 1)
+    if rows > limits.MOST_STEPS:
+        stays = parquet.read_table(path, columns=["stay"])["stay"]
+        limits.require_length(pc.max(stays.value_counts().field("counts")).as_py())
+    return read_parquet(path)
