@@ -3,9 +3,11 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from jsonargparse._common import parsing_settings
 
 from sepsis.main import main
 
+IMPORT_POLICY = "import_path_verdicts"
 TINY = ["trainer.max_epochs=2", "learners.bcq.model.updates_per_epoch=10"]
 
 
@@ -13,6 +15,8 @@ TINY = ["trainer.max_epochs=2", "learners.bcq.model.updates_per_epoch=10"]
 def private_folders(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SEPSIS_CACHE", str(tmp_path / "cache"))
+    # A command that reads a run's config restricts imports for the rest of its process.
+    monkeypatch.setitem(parsing_settings, IMPORT_POLICY, parsing_settings[IMPORT_POLICY])
 
 
 @pytest.fixture(scope="session")

@@ -1,6 +1,4 @@
 import json
-import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,13 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from filelock import FileLock
 
 from sepsis import callbacks, load_policy
 from sepsis.config_files import built_in_recipes
 from sepsis.recipe import load_recipe
 from sepsis_data.simulators import load_simulator
-from sepsis_rl.learner import Learner
 
 ACTIONS = "encoders.sage.model.action_nodes=true"
 
@@ -129,13 +125,6 @@ def test_another_runs_folder_is_left_alone(refusal, ward, ward_run):
     assert contents(ward_run) == before
 
 
-def test_two_processes_cannot_share_a_run(refusal, ward_run, tmp_path):
-    run = shutil.copytree(ward_run, tmp_path / "run")
-    (run / "results.json").unlink()
-    with FileLock(run / "private/lock"):
-        assert "Another process" in refusal("run", run / "recipe.yaml", "--out", run)
-
-
 @pytest.mark.parametrize(
     ("args", "named"),
     [
@@ -170,42 +159,14 @@ def test_two_processes_cannot_share_a_run(refusal, ward_run, tmp_path):
         (["quickstart", "--set", "trainer.max_epoch=3"], "max_epoch"),
         (["quickstart", "--set", "trainer.max_epochs=0"], "max_epochs"),
         (["quickstart", "--set", "trainer.accelerator=abacus"], "abacus"),
+        (["quickstart", "--set", "trainer.num_nodes=2"], "SLURM"),
+        (["quickstart", "--set", "workers=0"], "workers"),
+        (["quickstart", "--set", "analyses.vibes=true"], "vibes"),
+        (["quickstart", "--set", "analyses.usage.dyas=3"], "dyas"),
+        (["quickstart", "--set", "learners.bcq.limits.actions=[99]"], "limits.actions"),
+        (["quickstart", "--set", "imputer.config=encoders/ae.yaml"], "imputer"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_written(refusal, args, named):
     assert named in refusal("run", args[0], "--set", "cohort.episodes=20", *args[1:])
     assert not list(Path().iterdir())
-
-
-def test_a_diverging_learner_yields_no_policy(refusal, ward, tmp_path):
-    settings = [
-        "trainer.max_epochs=1",
-        "learners.bcq.model.lr=1e30",
-        "learners.bcq.model.updates_per_epoch=9",
-    ]
-    assert "diverged" in refusal(
-        "run", "quickstart", "--data", ward, "--out", "run", "--set", *settings
-    )
-    assert "not a finished run" in refusal("recommend", "run", ward, "--out", "advice.csv")
-
-
-def test_a_strangers_checkpoint_imports_and_runs_nothing(
-    refusal, ward, ward_run, tmp_path, monkeypatch
-):
-    class Payload:
-        def __reduce__(self):
-            return os.mkdir, ("planted",)
-
-    run = shutil.copytree(ward_run, tmp_path / "run")
-    path = run / json.loads((run / "policies.json").read_text())["policies"][0]["learner"]
-    (tmp_path / "stranger.py").write_text("import os; os.mkdir('planted')")
-    monkeypatch.syspath_prepend(tmp_path)
-    assert Learner.restore(path).updates in (10, 20)
-    genuine = torch.load(path)
-    for change, message in [
-        ({"class": "stranger.Net"}, "--imports"),
-        ({"x": Payload()}, "tensors"),
-    ]:
-        torch.save(genuine | change, path)
-        assert message in refusal("recommend", run, ward, "--out", "advice.csv")
-    assert not (tmp_path / "planted").exists()

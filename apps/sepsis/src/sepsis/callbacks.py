@@ -131,6 +131,8 @@ class WritePredictions(Callback):
         values = torch.cat(trainer.predict_loop.predictions, dim=-2)
         if values.ndim == 2:
             table = self._beside_rows(values, "z_")
+            names = getattr(pl_module, "prediction_names", [])
+            table = table.rename(columns={f"z_{i}": name for i, name in enumerate(names)})
         else:
             by_seed = zip(pl_module.seeds, values, strict=True)
             table = pd.concat(self._beside_rows(p, "p_").assign(seed=seed) for seed, p in by_seed)

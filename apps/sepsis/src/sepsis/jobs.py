@@ -4,7 +4,6 @@ Every worker walks the same list, and takes each training that nobody has locked
 dies loses nothing: the process that started it finishes its training, or meets the same error.
 """
 
-import math
 import multiprocessing
 import os
 import threading
@@ -50,7 +49,7 @@ def run_jobs(jobs: Sequence[Job], recipe: Recipe, folder: RunFolder) -> None:
 
 def even_share(jobs: int, places: int) -> int:
     """How many workers to start. Three jobs on two cores end sooner together than in two rounds."""
-    return max(1, math.ceil(jobs / max(1, jobs // places))) if places > 1 else 1
+    return jobs if jobs <= 1.5 * places else places
 
 
 def _workers(trainings: Sequence[Training], recipe: Recipe) -> int:

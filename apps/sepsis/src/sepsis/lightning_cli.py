@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 from sepsis.callbacks import WritePredictions
-from sepsis.config_files import find_config
+from sepsis.config_files import find_config, read_yaml
+from sepsis.trust import TRUST, TRUST_HELP, distrust_runs
 from sepsis_data.checkpoints import VersionedModule
 from sepsis_data.errors import InputError
 
-SIZES = ("n_features", "n_static", "n_actions")
+SIZES = ("n_features", "n_static", "n_actions", "n_scores", "n_levels")
 DEFAULT_DATA = {"class_path": "sepsis_data.datamodules.CohortData"}
 
 
@@ -27,7 +29,7 @@ class CLI(LightningCLI):
             auto_configure_optimizers=False,
             load_from_checkpoint_support=False,  # It would store the names of code to import.
             save_config_kwargs={"overwrite": True, "multifile": False},
-            parser_kwargs={"prog": "sepsis", "exit_on_error": False},
+            parser_kwargs={"prog": "sepsis", "exit_on_error": False, "allow_abbrev": False},
             args=args,
             run=run,
         )
@@ -35,17 +37,27 @@ class CLI(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.set_defaults(data=DEFAULT_DATA)
         for size in SIZES:
-            parser.link_arguments(f"data.{size}", f"model.init_args.{size}", apply_on="instantiate")
+            parser.link_arguments("data", f"model.init_args.{size}", _size(size), "instantiate")
         parser.add_argument("--predictions", help="The Parquet file that `predict` writes.")
+        parser.add_argument(TRUST, action="store_true", help=TRUST_HELP)
 
     def _parse_ckpt_path(self) -> None:
         """Lightning would let a checkpoint pick classes, and silently overrule the command line."""
+
+    def _prepare_subcommand_kwargs(self, subcommand: str) -> dict[str, Any]:
+        """No config may turn unpickling on."""
+        return super()._prepare_subcommand_kwargs(subcommand) | {"weights_only": True}
 
     def before_predict(self) -> None:
         if (path := self.config.predict.predictions) is None:
             raise InputError("predict needs --predictions, the Parquet file to write.")
         writer = WritePredictions(Path(path), self.datamodule.test_rows)
         self.trainer.callbacks.append(writer)  # type: ignore[attr-defined]
+
+
+def _size(name: str) -> Callable[[LightningDataModule], int]:
+    """A model is told the sizes that it takes. One that its data lacks is 0."""
+    return lambda data: getattr(data, name, 0)
 
 
 def add_data_argument(parser: LightningArgumentParser, instantiate: bool = True) -> None:
@@ -58,13 +70,19 @@ def add_data_argument(parser: LightningArgumentParser, instantiate: bool = True)
 def run(args: list[str]) -> None:
     """Like LightningCLI, and `--config` also finds the built-in configs, as encoders/sage.yaml."""
     silence_advice()
-    is_config = [False, *(each in ("-c", "--config") for each in args)]
-    CLI(
-        [
-            str(find_config(a, Path())) if flag else a
-            for a, flag in zip(args, is_config, strict=False)
-        ]
-    )
+    args = [part for arg in args for part in (arg.split("=", 1) if _is_config(arg) else [arg])]
+    configs = {
+        i + 1: find_config(args[i + 1], Path()) for i, a in enumerate(args[:-1]) if _is_config(a)
+    }
+    for path in configs.values():
+        read_yaml(path)  # For its limits.
+    if TRUST not in args:
+        distrust_runs(configs.values())
+    CLI([str(configs.get(place, arg)) for place, arg in enumerate(args)])
+
+
+def _is_config(arg: str) -> bool:
+    return arg.partition("=")[0] in ("-c", "--config")
 
 
 def silence_advice() -> None:

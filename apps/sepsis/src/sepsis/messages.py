@@ -2,9 +2,11 @@
 
 import re
 from argparse import ArgumentError
+from pickle import UnpicklingError
 
 from sepsis_data.errors import InputError
 
+DENIED = re.compile(r"Importing '(\S+)' is not allowed")
 NOISE = re.compile(r"Does not validate against|Subtypes:|Errors:|Given value type|NoneType|Try '")
 
 
@@ -15,6 +17,13 @@ def explain(error: BaseException) -> str | None:
         if isinstance(cause, InputError):
             return str(cause)
         cause = cause.__cause__
+    if isinstance(error, UnpicklingError):
+        return "The checkpoint is damaged, or holds more than tensors."
+    if denied := DENIED.search(str(error)):
+        return (
+            f"A config in a run's folder names {denied[1]}, which could run any code. "
+            "If you trust the run, add --trust."
+        )
     if not isinstance(error, ArgumentError | OSError):
         return None
     lines = (line.strip(" -") for line in str(error).splitlines() if not NOISE.search(line))

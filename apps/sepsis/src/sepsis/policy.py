@@ -22,6 +22,7 @@ from sepsis_data.sources import CohortOptions, kind_of_source, load_cohort
 from sepsis_data.tables import TableOptions, read_table
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_encoders.encoder import Encoder
+from sepsis_encoders.imputer import Imputer
 from sepsis_rl.familiarity import Familiarity
 from sepsis_rl.learner import Learner
 from sepsis_rl.limits import Limits
@@ -40,6 +41,7 @@ class Policy:
         reward: The name of what it was trained to seek.
         source: The kind of source that it was trained on.
         settings: How that cohort was built, so that new data is read alike.
+        imputer: What fills the gaps in the scaled features, if not the training median.
     """
 
     name: str
@@ -53,6 +55,7 @@ class Policy:
     reward: str | None
     source: str
     settings: dict[str, Any]
+    imputer: Imputer | None = None
 
     @classmethod
     def load(cls, run: Path, name: str | None = None, imports: Sequence[str] = ()) -> Self:
@@ -75,6 +78,7 @@ class Policy:
             stored["reward"],
             stored["source"],
             stored["settings"],
+            Imputer.restore(run / stored["imputer"]) if stored.get("imputer") else None,
         )
 
     def recommend(self, data: pd.DataFrame | Cohort) -> pd.DataFrame:
@@ -91,7 +95,8 @@ class Policy:
 
     def advise(self, cohort: Cohort) -> pd.DataFrame:
         """`recommend` for a cohort that is known to be in the right units."""
-        stays, probabilities = self.preparation(cohort), self.probabilities(cohort).numpy()
+        stays = self.prepare(cohort)
+        probabilities = self.act(self.encoder.encode(stays).observations, stays.allowed).numpy()
         advice = cohort.steps[["stay", "step"]].join(pd.DataFrame(probabilities).add_prefix("p_"))
         usual = [
             self.clinicians(each).mean(0).argmax(1) for each in stays.states.split(STATES_AT_ONCE)
@@ -112,6 +117,10 @@ class Policy:
 
     def encode(self, cohort: Cohort) -> Trajectories:
         """The cohort's stays, as the states that the learner sees."""
+        return self.encoder.encode(self.prepare(cohort))
+
+    def prepare(self, cohort: Cohort) -> Trajectories:
+        """The cohort's stays as the encoder sees them: scaled, filled, and with the limits."""
         ours, theirs = (each.get("step_hours") for each in (self.settings, cohort.settings))
         if ours and theirs and ours != theirs:
             raise InputError(f"The policy's steps are {ours:g} hours, and the data's {theirs:g}.")
@@ -121,8 +130,8 @@ class Policy:
         if looks_back and len(earlier) and (earlier == UNKNOWN).all():
             needed = " and ".join(self.preparation.actions.levels) or "action"
             raise InputError(f"This policy uses earlier treatments, and the data has no {needed}.")
-        allowed = self.limits.allowed(cohort, self.preparation.actions)
-        return self.encoder.encode(replace(stays, allowed=allowed))
+        stays = self.imputer.fill(stays) if self.imputer else stays
+        return replace(stays, allowed=self.limits.allowed(cohort, self.preparation.actions))
 
     def probabilities(self, cohort: Cohort) -> Tensor:
         """(N, K) for each step of the cohort."""
@@ -143,6 +152,7 @@ def store_policies(
     policies: Mapping[str, tuple[Path, Path, int, Limits]],
     clinicians: Path,
     familiarity: Familiarity,
+    imputer: Path | None,
     preparation: Preparation,
     reward: str | None,
     cohort: Cohort,
@@ -161,6 +171,7 @@ def store_policies(
             for name, (encoder, learner, seed, limits) in policies.items()
         ],
         "clinicians": within(clinicians),
+        "imputer": imputer and within(imputer),
         "reward": reward,
         "source": cohort.source,
         "settings": cohort.settings,

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from jsonargparse import ArgumentParser
 
-from sepsis.config_files import find_recipe, merged, parse_yaml, read_yaml
+from sepsis.config_files import MOST_LEVELS, find_recipe, merged, parse_yaml, read_yaml
 from sepsis_data.errors import InputError, require_positive
 
 PIPELINES = ("policies", "estimators", "influence", "triplet")
@@ -66,6 +66,8 @@ def _nested(setting: str) -> dict[str, Any]:
     key, equals, text = setting.partition("=")
     if not (key and equals):
         raise InputError(f"--set takes KEY=VALUE, not {setting!r}.")
+    if key.count(".") >= MOST_LEVELS:
+        raise InputError(f"--set {key[:40]}... is past a config's limit of {MOST_LEVELS} levels.")
     value = parse_yaml(text, f"--set {key}")
     for part in reversed(key.split(".")):
         value = {part: value}

@@ -2,7 +2,6 @@
 
 import math
 import subprocess
-import sys
 from argparse import ArgumentError
 from copy import deepcopy
 from dataclasses import dataclass, replace
@@ -22,12 +21,11 @@ from sepsis.hardware import Hardware
 from sepsis.lightning_cli import CLI, SIZES, add_data_argument
 from sepsis.messages import explain
 from sepsis.run_folder import LOCK
+from sepsis.stage_config import Stage
+from sepsis.trust import TRUST
 from sepsis_data.console import console
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.files import atomic, read_json, remove_unfinished
-
-Stage = dict[str, Any]
-"""A LightningCLI config."""
 
 TRAINER = {
     "devices": 1,
@@ -108,13 +106,13 @@ class Training:
         config["trainer"] |= self.hardware.settings_for(worker)
         with atomic(path) as draft:
             draft.write_text(yaml.safe_dump(config), encoding="utf-8")
-        args = ["fit", "--config", str(path), "--weights_only", "true"]
+        args = ["fit", "--config", str(path)]
         if (self.folder / LAST).exists():
             args += ["--ckpt_path", str(self.folder / LAST)]
         if self.hardware.processes == 1:
             CLI(args)
         # DDP starts its whole command again on each rank, so that command must be this stage.
-        elif subprocess.run([sys.executable, "-m", "sepsis", *args]).returncode:
+        elif subprocess.run([*self.hardware.launcher, "-m", "sepsis", *args, TRUST]).returncode:
             raise InputError(f"{self.key} stopped early. Rerun to resume it.")
 
     @property

@@ -1,5 +1,6 @@
 """Tensor files and checkpoints that carry a format version and cannot run code."""
 
+import io
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, Self
@@ -66,8 +67,10 @@ def _descendants(kind: type) -> list[type]:
 
 
 def save_tensors(path: Path, content: dict[str, Any]) -> None:
+    buffer = io.BytesIO()  # Writing to a file, torch would hide the cause of a failure.
+    torch.save(content, buffer)
     with atomic(path) as draft:
-        torch.save(content, draft)
+        draft.write_bytes(buffer.getbuffer())
 
 
 def load_tensors(path: Path, newest_format: int = FORMAT) -> dict[str, Any]:

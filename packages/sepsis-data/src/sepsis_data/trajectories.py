@@ -31,6 +31,7 @@ class Trajectories:
         allowed: (N, K) which actions a policy may take at each step, if there are limits.
         acuity: (N, A) severity scores that an encoder's states may be asked to follow.
         observed: (N, D) which observations were on record, if some were not.
+        host_lengths: `lengths` on the CPU, kept by `to`, so that no shape waits on a device.
     """
 
     observations: Tensor
@@ -45,6 +46,7 @@ class Trajectories:
     allowed: Tensor | None = None
     acuity: Tensor | None = None
     observed: Tensor | None = None
+    host_lengths: Tensor | None = None
 
     @classmethod
     def of(
@@ -90,6 +92,10 @@ class Trajectories:
     def __len__(self) -> int:
         return len(self.lengths)
 
+    @property
+    def cpu_lengths(self) -> Tensor:
+        return self.lengths.cpu() if self.host_lengths is None else self.host_lengths
+
     @cached_property
     def first(self) -> Tensor:
         """(B,) the row of each stay's first step."""
@@ -114,6 +120,11 @@ class Trajectories:
     def is_last(self) -> Tensor:
         """(N,) whether the row ends its stay."""
         return self.step == self.lengths[self.stay] - 1
+
+    @cached_property
+    def later_rows(self) -> Tensor:
+        """(N - B,) the rows where `step > 0`."""
+        return torch.nonzero_static(self.step, size=len(self.actions) - len(self))[:, 0]
 
     @cached_property
     def previous_actions(self) -> Tensor:
@@ -147,10 +158,13 @@ class Trajectories:
         return self._map(lambda x: x.index_select(0, rows), lambda x: x.index_select(0, stays))
 
     def without_last_steps(self) -> Self:
-        """The steps that have a successor. Row for row, those are the rows where `step > 0`."""
-        rows, stays = (~self.is_last).nonzero()[:, 0], (self.lengths > 1).nonzero()[:, 0]
+        """The steps that have a successor. Row for row, those are the `later_rows`."""
+        lengths = self.cpu_lengths[self.cpu_lengths > 1] - 1
+        rows = self.later_rows - 1
+        stays = torch.nonzero_static(self.lengths > 1, size=len(lengths))[:, 0]
         kept = self._map(lambda x: x.index_select(0, rows), lambda x: x.index_select(0, stays))
-        return replace(kept, lengths=kept.lengths - 1)
+        host_lengths = None if self.host_lengths is None else lengths
+        return replace(kept, lengths=kept.lengths - 1, host_lengths=host_lengths)
 
     def decided(self) -> Self:
         """Without the steps whose action is unknown, and the stays that have no other.
@@ -173,7 +187,10 @@ class Trajectories:
         def move(x: Tensor) -> Tensor:
             return x.to(device, non_blocking=non_blocking)
 
-        return self if self.actions.device == torch.device(device) else self._map(move, move)
+        if self.actions.device == torch.device(device):
+            return self
+        is_away = torch.device(device).type != "cpu"
+        return replace(self._map(move, move), host_lengths=self.cpu_lengths if is_away else None)
 
     def _map(self, by_row: Callable[[Tensor], Tensor], by_stay: Callable[[Tensor], Tensor]) -> Self:
         mapped = {name: by_stay(getattr(self, name)) for name in BY_STAY}

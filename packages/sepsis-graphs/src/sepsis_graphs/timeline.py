@@ -21,9 +21,11 @@ class Timeline:
     """
 
     def __init__(self, stays: Trajectories) -> None:
-        n_stays, counts = len(stays), torch.bincount(stays.step, minlength=1)
-        starts = counts.cumsum(0) - counts
+        n_stays, endings = len(stays), torch.bincount(stays.cpu_lengths - 1, minlength=1)
+        counts = n_stays - endings.cumsum(0) + endings
         self.sizes: list[int] = counts.tolist()
+        counts = counts.to(stays.lengths.device, non_blocking=True)
+        starts = counts.cumsum(0) - counts
         self.step = torch.repeat_interleave(counts, output_size=len(stays.step))
         here = torch.arange(len(self.step), device=counts.device)
         rank = here - starts[self.step]

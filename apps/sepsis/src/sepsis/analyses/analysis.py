@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -52,6 +52,9 @@ class Subject:
 @dataclass(frozen=True, kw_only=True)
 class Analysis:
     """A question that any recipe or `sepsis evaluate` can ask. Its fields are its settings."""
+
+    callbacks: ClassVar[tuple[str, ...]] = ()
+    """The class paths of callbacks that it needs in every learner's training."""
 
     def check(self, cohort: Cohort) -> None:
         """Refuse a setting that does not fit this cohort, before anything is trained."""

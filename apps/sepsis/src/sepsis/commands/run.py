@@ -6,7 +6,9 @@ from pathlib import Path
 from jsonargparse import ArgumentParser
 
 from sepsis.commands import DATA
+from sepsis.config_files import find_recipe
 from sepsis.recipe import load_recipe
+from sepsis.trust import TRUST, TRUST_HELP, distrust_runs
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -21,9 +23,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="Change a setting, such as encoders.sage.trainer.max_epochs=50.",
     )
+    parser.add_argument(TRUST, action="store_true", help=TRUST_HELP)
 
 
-def execute(recipe: str, data: str | None, out: str | None, set: list[str]) -> None:
+def execute(recipe: str, data: str | None, out: str | None, set: list[str], trust: bool) -> None:
+    if not trust:
+        distrust_runs([find_recipe(recipe)])
     loaded = load_recipe(recipe, set, data)
     name = Path(recipe).stem + (f"-{Path(data).resolve().stem}" if data else "")
     folder = Path(out or f"runs/{name}")

@@ -31,7 +31,7 @@ class Inputs:
         self.split = self._split()
         self.parts = {name: cohort.select(self.split == name) for name in PARTS}
         training, features = self.parts["train"], choose_features(recipe.features, cohort.columns)
-        self.preparation = Preparation.fit(training, *features, recipe.bins)
+        self.preparation = Preparation.fit(training, *features, recipe.bins, recipe.scaling)
         self.acuity = (
             Preparation.fit(training, recipe.acuity, [], recipe.bins) if recipe.acuity else None
         )

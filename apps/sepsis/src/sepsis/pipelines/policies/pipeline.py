@@ -22,10 +22,12 @@ from sepsis.report import RESULTS, publish, summary
 from sepsis.run_folder import RunFolder
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
-from sepsis_data.datamodules import load_parts, save_parts
+from sepsis_data.datamodules import Parts, load_parts, save_parts
 from sepsis_data.files import read_json
 from sepsis_data.sources import fingerprint, load_cohort
+from sepsis_data.trajectories import Trajectories
 from sepsis_encoders.encoder import Encoder
+from sepsis_encoders.imputer import Imputer
 from sepsis_eval.softmax_q import discounted_return, softmax_q_wis
 from sepsis_eval.weights import logged
 from sepsis_rl.familiarity import Familiarity
@@ -63,7 +65,7 @@ class Pipeline:
         console.print("Stays: " + ", ".join(f"{size:,} {name}" for name, size in sizes.items()))
         self.folder.store_cohort(inputs.cohort, inputs.split)
         if not (features := self.folder.private / "features.pt").exists():
-            save_parts(inputs.stays, features)
+            save_parts(self.stays, features)
         first = [(each, features) for each in [*stages.encoders.values(), stages.behaviour]]
         run_jobs(first, self.recipe, self.folder)
         second = [
@@ -101,10 +103,27 @@ class Pipeline:
         )
 
     @cached_property
+    def imputer(self) -> Imputer | None:
+        if (training := self.stages.imputer) is None:
+            return None
+        if not (path := self.folder.private / "unfilled.pt").exists():
+            save_parts(self.inputs.stays, path)
+        run_jobs([(training, path)], self.recipe, self.folder)
+        return Imputer.restore(training.checkpoints[0])
+
+    @cached_property
+    def stays(self) -> Parts:
+        """Each part as the encoders see it."""
+        return {name: self._filled(each) for name, each in self.inputs.stays.items()}
+
+    def _filled(self, stays: Trajectories) -> Trajectories:
+        return self.imputer.fill(stays) if self.imputer else stays
+
+    @cached_property
     def propensities(self) -> dict[str, Tensor]:
         """b of the logged actions by the clone, for the scores during training."""
         clone = Learner.restore(self.stages.behaviour.checkpoints[0])
-        parts = self.inputs.stays.items()
+        parts = self.stays.items()
         return {name: logged(clone(each.states).mean(0), each, 1.0) for name, each in parts}
 
     def _encoder(self, name: str) -> Encoder:
@@ -116,7 +135,7 @@ class Pipeline:
             encoder = self._encoder(name)
             states = {
                 part: replace(encoder.encode(stays), propensities=self.propensities[part])
-                for part, stays in self.inputs.stays.items()
+                for part, stays in self.stays.items()
             }
             save_parts(states, path)
         return path
@@ -157,7 +176,8 @@ class Pipeline:
                 for name in order
             },
             clinicians=stages.behaviour.checkpoints[0],
-            familiarity=Familiarity.fit(inputs.stays["train"], inputs.stays["validation"]),
+            familiarity=Familiarity.fit(self.stays["train"], self.stays["validation"]),
+            imputer=stages.imputer and stages.imputer.checkpoints[0],
             preparation=inputs.preparation,
             reward=self.recipe.reward,
             cohort=inputs.cohort,
@@ -171,7 +191,7 @@ class Pipeline:
         if not path.exists():
             cohort = self.inputs.cohort.select(np.isin(self.inputs.split, ("train", "validation")))
             allowed = self.stages.limits[name].allowed(cohort, self.actions)
-            both = replace(self.inputs.prepared(cohort), allowed=allowed)
+            both = replace(self._filled(self.inputs.prepared(cohort)), allowed=allowed)
             states = self._encoder(encoder).encode(both)
             save_parts({"train": states, "validation": states, "test": states}, path)
         trainer = {"max_epochs": training.epoch_of(choice.checkpoint), "limit_val_batches": 0}
@@ -185,8 +205,7 @@ class Pipeline:
         return replace(choice, checkpoint=again.checkpoints[-1])
 
     def _paper_score(self, policy: Policy) -> dict[str, Any]:
-        states = policy.encoder.encode(self.inputs.stays["test"])
-        states = replace(states, propensities=self.propensities["test"])
+        states = load_parts(self._learners_file(policy.name))["test"]
         if (q := policy.learner.outputs(states.observations).get("q")) is None:
             return {}
         score = softmax_q_wis(q[policy.learner.seeds.index(policy.seed)], states)

@@ -1,16 +1,14 @@
 """The settings of a recipe that learns policies."""
 
-import re
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from sepsis.config_files import find_config, merged, read_yaml
 from sepsis.recipe import Recipe
-from sepsis.training import Stage
+from sepsis.stage_config import Stage, resolved_stage, resolved_stages
 from sepsis_data.actions import Bins
-from sepsis_data.errors import InputError
 from sepsis_data.features import Features
+from sepsis_data.scaling import Scaling
 from sepsis_data.sources import CohortOptions
 from sepsis_data.split import SHARES
 from sepsis_rl.limits import Limits
@@ -25,7 +23,7 @@ class PolicyRecipe(Recipe):
         cohort: The options of `sepsis cohort`.
         seed: Of the split, the encoders and the evaluation.
         split: The shares of training, validation and test patients.
-        features: What a policy sees: "all", "paper", or a list. The evaluation sees all.
+        features: What a policy sees: a named set, or a list. The evaluation sees all.
         scaling: "standard" for z-scores, or "range" for [-1, 1].
         imputer: A stage that fills what is missing. By default the training median does.
         bins: For each drug, its number of dose levels or the edges between them.
@@ -48,7 +46,7 @@ class PolicyRecipe(Recipe):
     seed: int = 0
     split: list[float] = field(default_factory=lambda: list(SHARES))
     features: Features = "all"
-    scaling: Literal["standard", "range"] = "standard"
+    scaling: Scaling = "standard"
     imputer: Stage | None = None
     bins: Bins | None = None
     reward: str | None = None
@@ -67,41 +65,9 @@ class PolicyRecipe(Recipe):
         default = {} if is_own else {"config": "learners/clinicians.yaml"}
         return replace(
             self,
-            encoders=_stages("encoders", self.encoders, folder),
-            learners=_stages("learners", self.learners, folder),
-            behaviour=_stage("behaviour", default | self.behaviour, folder),
-            imputer=self.imputer and _stage("imputer", self.imputer, folder),
+            encoders=resolved_stages("encoders", self.encoders, folder),
+            learners=resolved_stages("learners", self.learners, folder),
+            behaviour=resolved_stage("behaviour", default | self.behaviour, folder),
+            imputer=self.imputer and resolved_stage("imputer", self.imputer, folder),
             analyses={name: True if own == {} else own for name, own in self.analyses.items()},
         )
-
-
-def _stages(kind: str, stages: dict[str, Any], folder: Path) -> dict[str, Stage]:
-    kept = {name: stage for name, stage in stages.items() if stage is not None}
-    if not kept:
-        raise InputError(f"The recipe has no {kind}.")
-    for name in kept:
-        if not re.fullmatch(r"\w[\w-]*", str(name)):
-            raise InputError(f"{kind}: {name!r} names a folder, so use letters, digits, - and _.")
-    return {str(name): _stage(f"{kind}.{name}", stage, folder) for name, stage in kept.items()}
-
-
-def _stage(key: str, stage: Any, folder: Path) -> Stage:
-    """`config` names a file to start from, and `model` may leave out `init_args`."""
-    if not isinstance(stage, dict):
-        raise InputError(f"{key} must hold config, model, data or trainer, not {stage!r}.")
-    for section in ("model", "data", "trainer"):
-        if not isinstance(stage.get(section, {}), dict):
-            raise InputError(f"{key}.{section} must hold settings by name, not {stage[section]!r}.")
-    for name in ("features", "bins", "split"):
-        if name in stage.get("data", {}):
-            raise InputError(f"{key}.data.{name}: all stages share `{name}`, so set it at the top.")
-    own = {name: value for name, value in stage.items() if name != "config"}
-    base = read_yaml(find_config(str(stage["config"]), folder)) if "config" in stage else {}
-    if isinstance(model := own.get("model"), dict):
-        nested = {name: model[name] for name in ("class_path", "init_args") if name in model}
-        flat = {name: value for name, value in model.items() if name not in nested}
-        own["model"] = merged(nested, {"init_args": flat})
-    stage = merged(base, own)
-    if not isinstance(stage.get("model"), dict) or "class_path" not in stage["model"]:
-        raise InputError(f"{key} has no config or model.class_path. Is its name mistyped?")
-    return stage

@@ -7,13 +7,15 @@ from typing import Any, Self
 
 from jsonargparse import ArgumentParser
 
+from sepsis.analyses import load_analyses
 from sepsis.config_files import merged
 from sepsis.messages import explain
 from sepsis.pipelines.policies.recipe import PolicyRecipe
-from sepsis.training import Stage, Training
-from sepsis_data.checkpoints import VersionedModule
+from sepsis.stage_config import Stage
+from sepsis.training import Training
 from sepsis_data.errors import InputError
 from sepsis_encoders.encoder import Encoder
+from sepsis_encoders.imputer import Imputer
 from sepsis_rl.learner import Learner
 from sepsis_rl.limits import Limits
 
@@ -45,6 +47,9 @@ class Stages:
             config = merged(seeded, {"trainer": recipe.trainer})
             return Training(key, kind, config, out / folder, snapshots).checked()
 
+        needed = [
+            path for each in load_analyses(recipe.analyses).values() for path in each.callbacks
+        ]
         encoders, learners, limits = {}, {}, {}
         for name, stage in recipe.encoders.items():
             encoders[name] = training(f"encoders.{name}", Encoder, stage, f"encoders/{name}")
@@ -55,6 +60,7 @@ class Stages:
             config = {
                 key: value for key, value in stage.items() if key not in ("encoders", "limits")
             }
+            config = _with_callbacks(config, needed)
             for on in map(str, chosen):
                 folder = f"learners/{on}-{name}"
                 limits[f"{on}-{name}"] = _limits(f"learners.{name}", recipe.limits, stage)
@@ -65,8 +71,16 @@ class Stages:
         if recipe.prefer not in (None, *learners):
             raise InputError(f"prefer must be one of {', '.join(learners)}, not {recipe.prefer!r}.")
         behaviour = training("behaviour", Learner, recipe.behaviour, "behaviour")
-        imputer = recipe.imputer and training("imputer", VersionedModule, recipe.imputer, "imputer")
+        imputer = recipe.imputer and training("imputer", Imputer, recipe.imputer, "imputer")
         return cls(encoders, learners, behaviour, limits, imputer or None)
+
+
+def _with_callbacks(stage: Stage, class_paths: list[str]) -> Stage:
+    own = stage.get("trainer", {}).get("callbacks") or []
+    own = own if isinstance(own, list) else [own]
+    present = [each.get("class_path") if isinstance(each, dict) else each for each in own]
+    added = [{"class_path": path} for path in dict.fromkeys(class_paths) if path not in present]
+    return merged(stage, {"trainer": {"callbacks": own + added}}) if added else stage
 
 
 def _limits(key: str, shared: Limits, stage: Stage) -> Limits:
