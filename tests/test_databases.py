@@ -1,22 +1,33 @@
 """From a database's raw files to a verdict and advice."""
 
+import hashlib
 import json
+import runpy
 import shutil
-import subprocess
-import sys
+import threading
+import time
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
-FAKE_MIMIC = Path(__file__).parents[1] / "packages/sepsis-data/tests/databases/fake_mimic.py"
+FAKES = Path(__file__).parents[1] / "packages/sepsis-data/tests/databases"
+
+
+def fake_ward(name):
+    return runpy.run_path(str(FAKES / f"fake_{name}.py"))["ward"]()
 
 
 @pytest.fixture(scope="module")
 def mimic(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("raw") / "mimic"
-    subprocess.run([sys.executable, FAKE_MIMIC, folder], check=True)
-    return folder
+    return fake_ward("mimic").write(tmp_path_factory.mktemp("raw") / "mimic")
+
+
+@pytest.fixture(scope="module")
+def amsterdam(tmp_path_factory):
+    return fake_ward("amsterdam").write(tmp_path_factory.mktemp("raw") / "amsterdam", ".csv")
 
 
 def test_cohort_says_who_was_left_out(sepsis, mimic, capsys):
@@ -63,3 +74,47 @@ def test_a_truncated_file_is_named_and_leaves_no_output(refusal, mimic, tmp_path
     assert "chartevents" in refusal("cohort", "cut", "--out", "out")
     assert "chartevents" in refusal("run", "quickstart", "--data", "cut", "--out", "out")
     assert not Path("out").exists()
+
+
+def test_two_databases_are_pooled_on_a_death_that_both_record(sepsis, refusal, mimic, amsterdam):
+    both = f"{mimic}+{amsterdam}"
+    message = refusal("cohort", both, "--out", "cohort", "--outcome", "hospital")
+    assert "AmsterdamUMCdb cannot tell the outcome hospital" in message
+    assert not Path("cache").exists()
+    sepsis("cohort", both, "--out", "cohort")
+    assert json.loads(Path("cohort/cohort.json").read_text())["settings"]["outcome"] == "icu"
+    stays = pd.read_parquet("cohort/stays.parquet")
+    assert stays["source"].value_counts().to_dict() == {"amsterdamumcdb": 60, "mimic-iv": 48}
+    assert len(pd.read_parquet("cohort/excluded.parquet")) == 2
+    assert "Cohort from MIMIC-IV and AmsterdamUMCdb" in Path("cohort/cohort.html").read_text()
+
+
+def test_a_demo_is_downloaded_from_a_mirror_and_checked(
+    sepsis, refusal, mimic, tmp_path, monkeypatch
+):
+    release = shutil.copytree(mimic, tmp_path / "mirror/mimic-iv-demo/2.2")
+    files = {path.relative_to(release): path.read_bytes() for path in release.glob("*/*")}
+    sums = (f"{hashlib.sha256(content).hexdigest()} {name}" for name, content in files.items())
+    (release / "SHA256SUMS.txt").write_text("\n".join(sums))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(time, "sleep", lambda _: None)
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "mirror")
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        command = [
+            "download",
+            "mimic4-demo",
+            "--base_url",
+            f"http://127.0.0.1:{server.server_port}",
+        ]
+        try:
+            sepsis(*command, "--out", "demo")
+            again = refusal(*command, "--out", "demo")
+            (release / "icu/icustays.csv.gz").write_text("spoilt")
+            spoilt = refusal(*command, "--out", "other")
+        finally:
+            server.shutdown()
+    assert {name: ("demo" / name).read_bytes() for name in files} == files
+    assert "already exists" in again
+    assert "icustays.csv.gz does not match its checksum" in spoilt
+    assert not Path("other").exists()

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -10,6 +11,7 @@ from sepsis_data import databases
 from sepsis_data.cohort import MANIFEST, TABLES, Cohort
 from sepsis_data.console import console
 from sepsis_data.databases import DatabaseOptions
+from sepsis_data.databases.folder import shared_outcome
 from sepsis_data.databases.mapping import SOURCES
 from sepsis_data.errors import InputError
 from sepsis_data.pooling import pool
@@ -113,16 +115,22 @@ def load_cohort(
     """Of one source, or of "A+B". With `for_advice`, a table needs no outcome and loses no row."""
     options, names = options or CohortOptions(), parts(data)
     kinds = [kind(name) for name in names]
-    cohorts = [_load(name, options, for_advice) for name in names]
-    used = {name for each in set(kinds) - {"cohort"} for name in _names(OPTIONS[each])}
-    for cohort in (c for c, each in zip(cohorts, kinds, strict=True) if each == "cohort"):
-        used |= {
-            name for name, value in options.chosen.items() if cohort.settings.get(name) == value
-        }
+    folders = [name for name in names if kind(name) == "database"]
+    alike = (
+        replace(options, outcome=shared_outcome(folders, options.outcome)) if folders else options
+    )
+    cohorts = [_load(name, alike if name in folders else options, for_advice) for name in names]
+    used = set().union(*map(_options_used, kinds, cohorts, repeat(options)))
     if unused := [name for name in options.chosen if name not in used]:
         what = " and a ".join(kinds)
         console.print(f"{data} is a {what}, so this has no effect on it: {', '.join(unused)}.")
     return pool(cohorts, [Path(name).resolve().stem for name in names])
+
+
+def _options_used(data_kind: str, cohort: Cohort, options: CohortOptions) -> list[str]:
+    if data_kind != "cohort":
+        return _names(OPTIONS[data_kind])
+    return [name for name, value in options.chosen.items() if cohort.settings.get(name) == value]
 
 
 def _load(data: str, options: CohortOptions, for_advice: bool) -> Cohort:

@@ -15,6 +15,7 @@ from sepsis_data.databases import DatabaseOptions, build_cohort
 
 fake = runpy.run_path(str(Path(__file__).with_name("fake_mimic.py")))
 Tables, MimicIV, at, day = (fake[name] for name in ("Tables", "MimicIV", "at", "day"))
+Amsterdam = runpy.run_path(str(Path(__file__).with_name("fake_amsterdam.py")))["Amsterdam"]
 
 
 class MimicIII(Tables):
@@ -147,58 +148,6 @@ class Eicu(Tables):
         return self
 
 
-class Amsterdam(Tables):
-    encoding = "cp1252"
-    headers: ClassVar = {
-        "admissions": "patientid admissionid admissioncount location urgency origin admittedat "
-        "admissionyeargroup dischargedat lengthofstay destination gender agegroup dateofdeath "
-        "weightgroup weightsource lengthgroup lengthsource specialty",
-        "numericitems": "admissionid itemid item tag value unitid unit comment measuredat "
-        "registeredat registeredby updatedat updatedby islabresult fluidout",
-        "listitems": "admissionid itemid item valueid value measuredat registeredat registeredby "
-        "updatedat updatedby islabresult",
-        "freetextitems": "admissionid itemid item value comment measuredat registeredat "
-        "registeredby updatedat updatedby islabresult",
-        "drugitems": "admissionid orderid ordercategoryid ordercategory itemid item isadditive "
-        "isconditional rate rateunit rateunitid ratetimeunitid doserateperkg dose doseunit "
-        "doserateunit doseunitid doserateunitid administered administeredunit administeredunitid "
-        "action start stop duration solutionitemid solutionitem solutionadministered "
-        "solutionadministeredunit fluidin iscontinuous",
-    }
-    # A later admission of the patient, so that times need more than 32 bits.
-    ADMITTED = 9000 * 3_600_000
-
-    def ms(self, hours):
-        return self.ADMITTED + round(hours * 3_600_000)
-
-    def ill(self, stay=1, **patient):
-        self.ids = {"admissionid": stay}
-        usual = {"patientid": stay, "admissioncount": 2, "urgency": 1, "gender": "Vrouw"}
-        usual |= {"agegroup": "60-69", "weightgroup": "60-69", "specialty": "Inwendig"}
-        self.add("admissions", admittedat=self.ms(0), dischargedat=self.ms(30), **(usual | patient))
-        for hour in range(31):
-            self.number(6640, hour, 80)
-        return self.number(9964, 0, 90, islabresult=1)
-
-    def septic(self, stay=1, **patient):
-        return self.ill(stay, **patient).drug(9133, 2, 2.5, 15)
-
-    def number(self, item, hour, value, **more):
-        more = {"registeredat": self.ms(hour), "unit": "µmol/l", "comment": 'één "x",\ny'} | more
-        self.add("numericitems", itemid=item, value=value, measuredat=self.ms(hour), **more)
-        return self
-
-    def choice(self, item, hour, code):
-        when = self.ms(hour)
-        self.add("listitems", itemid=item, valueid=code, value="Geïntubeerd", measuredat=when)
-        return self
-
-    def drug(self, item, start, stop, category, **more):
-        times = {"start": self.ms(start), "stop": self.ms(stop)}
-        self.add("drugitems", itemid=item, ordercategoryid=category, **times, **more)
-        return self
-
-
 @pytest.fixture(autouse=True)
 def no_cache(monkeypatch):
     monkeypatch.setenv("SEPSIS_CACHE", "off")
@@ -253,6 +202,30 @@ def values():
         return [None if value != value else round(value, 4) for value in found]
 
     return values
+
+
+@pytest.fixture(scope="session")
+def side_by_side(tmp_path_factory):
+    """A MIMIC-IV folder with a septic stay for each chart, from 1. One build then serves all."""
+
+    def side_by_side(charts):
+        database = MimicIV()
+        for stay, chart in enumerate(charts, 1):
+            chart(database.septic(stay))
+        return database.write(tmp_path_factory.mktemp("cases"))
+
+    return side_by_side
+
+
+@pytest.fixture(scope="session")
+def assert_starts(values):
+    """That each of a stay's columns starts with the expected values."""
+
+    def assert_starts(cohort, stay, expected):
+        found = {name: values(cohort, name, stay)[: len(each)] for name, each in expected.items()}
+        assert found == expected
+
+    return assert_starts
 
 
 @pytest.fixture(scope="session")

@@ -5,10 +5,13 @@ from sepsis_data.databases.mapping import load_mapping
 from sepsis_data.errors import InputError
 
 
-def test_a_death_dated_too_early_is_an_icu_death_that_keeps_its_record(amsterdam, build, values):
+def test_a_death_dated_too_early_is_an_icu_death_that_keeps_its_record(
+    amsterdam, build, values, tmp_path
+):
     amsterdam.septic(1, destination="Overleden", dateofdeath=-3_600_000)
     amsterdam.number(10053, 5, 4.2, islabresult=1)
-    cohort = build(amsterdam.septic(2, dateofdeath=amsterdam.ms(900), agegroup="80+", gender=None))
+    amsterdam.septic(2, dateofdeath=amsterdam.ms(900), agegroup="80+", gender=None)
+    cohort = build(folder := amsterdam.write(tmp_path))
     assert cohort.stays["died"].tolist() == [1, 0]
     assert cohort.stays["end"].tolist() == ["death", "discharge"]
     assert cohort.stays[["age", "gender", "readmission"]].fillna(-1).to_numpy().tolist() == [
@@ -16,7 +19,7 @@ def test_a_death_dated_too_early_is_an_icu_death_that_keeps_its_record(amsterdam
         [85, -1, 1],
     ]
     assert values(cohort, "lactate")[:2] == [None, 4.2]
-    assert build(amsterdam, outcome="90d").stays["died"].tolist() == [1, 1]
+    assert build(folder, outcome="90d").stays["died"].tolist() == [1, 1]
     with pytest.raises(InputError, match="cannot tell the outcome hospital"):
         build(amsterdam, outcome="hospital")
 

@@ -21,6 +21,11 @@ def released(ward, tmp_path_factory):
     return database.write(tmp_path_factory.mktemp("released"))
 
 
+@pytest.fixture(scope="module")
+def expected(released, build):
+    return build(released)
+
+
 @pytest.fixture
 def copy(released, tmp_path):
     return shutil.copytree(released, tmp_path / "copy")
@@ -51,17 +56,19 @@ def as_saved_by_r_with_an_empty_row(table, path):
     "save",
     [as_parquet, as_upper_case_in_one_folder, as_saved_on_windows, as_saved_by_r_with_an_empty_row],
 )
-def test_converted_files_give_the_same_cohort(released, build, assert_same, tmp_path, save):
+def test_converted_files_give_the_same_cohort(
+    released, expected, build, assert_same, tmp_path, save
+):
     folder = tmp_path / "mimic [v2.2] o'*"
     for path in source_files(released):
         target = folder / path.parent.name / path.name.partition(".")[0]
         target.parent.mkdir(parents=True, exist_ok=True)
         save(pd.read_csv(path), target)
-    assert_same(build(folder, cache=str(tmp_path / "cache [1] x=1")), build(released))
+    assert_same(build(folder, cache=str(tmp_path / "cache [1] x=1")), expected)
 
 
 def test_quoted_line_breaks_across_blocks_and_parts(
-    ward, released, build, assert_same, monkeypatch
+    ward, expected, build, assert_same, monkeypatch
 ):
     monkeypatch.setattr(reader, "BLOCK_BYTES", 4096)
     monkeypatch.setattr(extract, "ROWS_AT_ONCE", 500)
@@ -71,7 +78,7 @@ def test_quoted_line_breaks_across_blocks_and_parts(
         row["warning"] = note
     for row in database.rows["hosp/labevents"]:
         row["comments"] = note
-    assert_same(build(database), build(released))
+    assert_same(build(database), expected)
 
 
 def test_release_1_0(mimic, build, values, tmp_path):

@@ -1,3 +1,9 @@
+import pytest
+
+from sepsis_data.actions import STEROID_BINS, ActionSpace
+from sepsis_data.errors import InputError
+
+
 def test_an_order_with_only_a_date_is_known_by_the_end_of_its_day(mimic3, build, values):
     cohort = build(mimic3.septic(1, administered=False).septic(2, born="1850-03-10"))
     assert cohort.source == "mimic-iii"
@@ -56,3 +62,5 @@ def test_carevue_and_metavision_charts(mimic3, build):
 def test_a_steroid_order_has_no_frequency_so_its_dose_is_unknown(mimic3, build, values):
     cohort = build(mimic3.septic().order("Hydrocortisone Na Succ.", 20, 20))
     assert values(cohort, "steroid") == [0, 0, 0, 0, None, None, None]
+    with pytest.raises(InputError, match=r"no usable steroid records.* do not say how often"):
+        ActionSpace.fit(cohort, STEROID_BINS)

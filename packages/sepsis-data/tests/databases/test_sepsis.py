@@ -2,8 +2,6 @@
 
 from itertools import pairwise
 
-import pytest
-
 
 def by_stay(cohort, column):
     return cohort.stays.set_index("stay")[column].to_dict()
@@ -87,26 +85,21 @@ def test_a_record_ends_at_death_discharge_comfort_care_or_the_window(mimic, buil
     assert values(cohort, "step", 4) == list(range(18))
 
 
-@pytest.mark.parametrize(
-    ("options", "first", "last"),
-    [
+def test_windows(mimic, build, values, tmp_path):
+    ill(mimic, 1, hours=150).culture(40).antibiotic(41)
+    folder = mimic.septic(2).write(tmp_path)
+    for options, first, last in [
         ({}, 41, 109),
         ({"window_hours": 12}, 41, 49),
-        ({"window": "paper"}, 16, 84),
-        ({"window": "paper", "step_hours": 1}, 16, 87),
         ({"window": "onset-to-discharge", "step_hours": 24}, 40, 136),
         ({"step_hours": 0.5}, 41, 112.5),
-    ],
-)
-def test_windows(mimic, build, values, options, first, last):
-    ill(mimic, 1, hours=150).culture(40).antibiotic(41)
-    hours = values(build(mimic, **options), "hours")
-    assert (hours[0], hours[-1]) == (first, last)
-    assert {b - a for a, b in pairwise(hours)} == {options.get("step_hours", 4)}
-
-
-def test_a_window_never_opens_before_the_icu_stay(mimic, build, values):
-    assert values(build(mimic.septic(), window="paper"), "hours")[0] == 0
+        ({"window": "paper", "step_hours": 1}, 16, 87),
+        ({"window": "paper"}, 16, 84),
+    ]:
+        hours = values(cohort := build(folder, **options), "hours")
+        assert (hours[0], hours[-1]) == (first, last), options
+        assert {b - a for a, b in pairwise(hours)} == {options.get("step_hours", 4)}
+    assert values(cohort, "hours", 2)[0] == 0  # No window opens before the ICU stay.
 
 
 def test_outcomes(mimic, build, tmp_path):

@@ -3,78 +3,104 @@
 import pytest
 
 
-def test_a_result_is_known_when_it_comes_back(mimic, build, values):
-    mimic.septic().lab(50912, 5.5, 4.0, known=6.5)
-    cohort = build(mimic)
-    assert values(cohort, "creatinine")[:3] == [None, None, 4]
-    assert values(cohort, "sofa")[:3] == [2, 2, 5]
-
-
-def test_the_latest_draw_counts_even_if_an_older_one_comes_back_later(mimic, build, values):
-    mimic.septic().lab(50813, 3, 5.0, known=9).lab(50813, 4, 2.0, known=5)
-    assert values(build(mimic), "lactate")[:4] == [None, 2, 2, 2]
-
-
-def test_values_are_held_forward_only_within_limits_and_within_the_stay(mimic, build, values):
-    mimic.septic(1).chart(220181, 6, 75).lab(50983, -30, 131).lab(50813, 25, 3)
-    mimic.septic(2).lab(50813, 25, 1)
-    cohort = build(mimic)
-    assert values(cohort, "map") == [None, 75, 75, None, None, None, None]
-    assert values(cohort, "sodium") == [131] * 5 + [None] * 2
-    assert values(cohort, "lactate", 2) == [None] * 6 + [1]
-
-
-def test_vital_signs_come_in_clinical_units(mimic, build, values):
-    mimic.septic().chart(220050, 2, 100).chart(220179, 2, 110).chart(220051, 2, 50)
-    mimic.chart(220180, 6, 55).chart(223761, 2, 100.4).chart(223762, 6, 98.6).chart(223761, 10, 39)
+def vital_signs(mimic):
+    mimic.chart(220050, 2, 100).chart(220179, 2, 110).chart(220051, 2, 50).chart(220180, 6, 55)
+    mimic.chart(223761, 2, 100.4).chart(223762, 6, 98.6).chart(223761, 10, 39)
     mimic.chart(223835, 2, 0.5).chart(223835, 6, 60).chart(226512, 0, 70).chart(224639, 9, 74)
-    cohort = build(mimic)
-    assert values(cohort, "sbp")[0] == 105
-    assert values(cohort, "dbp")[:2] == [50, 55]
-    assert values(cohort, "temperature")[:3] == [38, 37, 39]
-    assert values(cohort, "fio2")[:2] == [50, 60]
-    assert values(cohort, "weight")[:3] == [70, 70, 74]
-    assert values(cohort, "shock_index")[0] == round(80 / 105, 4)
-    assert cohort.columns.units["temperature"] == "°C"
 
 
-def test_rows_out_of_range_or_in_unknown_units_are_dropped_and_counted(mimic, build, values):
-    mimic.septic().lab(50912, 1, 1.0, unit="mg/dL").lab(50912, 5, 177, unit="umol/L")
-    mimic.lab(50912, 9, 3, unit="furlongs").lab(50912, 13, 900).lab(50912, 17, text="ERROR")
-    cohort = build(mimic.chart(220052, 2, 8000))
-    assert values(cohort, "creatinine")[:5] == [1, *[2.0017] * 4]
-    assert values(cohort, "map")[0] is None
-    assert {"concept": "creatinine", "kept": 2, "out_of_range": 1, "unknown_unit": 1} in (
-        cohort.quality
-    )
-
-
-def test_items_that_other_pipelines_mistake_are_not_read(mimic, build, values):
-    mimic.septic().chart(226253, 2, 85).chart(224688, 2, 14).chart(226063, 2, 40)
+def lookalikes(mimic):
+    mimic.chart(226253, 2, 85).chart(224688, 2, 14).chart(226063, 2, 40)
     mimic.lab(51464, 1, 4).lab(51081, 1, 40).lab(51624, 1, 5).gas(1, 40, "VEN.").lab(50821, 2, 45)
     # The chart's copy of a laboratory value is stamped before its result was known.
-    cohort = build(mimic.chart(220615, 2, 3).chart(224691, 2, 60))
-    for name in ("spo2", "resp_rate", "pao2", "bilirubin_total", "creatinine", "calcium", "fio2"):
-        assert values(cohort, name)[0] is None, name
+    mimic.chart(220615, 2, 3).chart(224691, 2, 60)
 
 
-def test_gcs_is_the_sum_of_its_parts(mimic, build, values):
-    mimic.septic().chart(220739, 2, 3).chart(223900, 2, 4).chart(223901, 2, 5).chart(223901, 6, 2)
-    mimic.septic(2).chart(220739, 2, 1).chart(223900, 2, 1, "No Response-ETT").chart(223901, 2, 4)
-    cohort = build(mimic)
-    assert values(cohort, "gcs_total")[:2] == [12, 9]
-    assert values(cohort, "sofa")[:2] == [2 + 2, 2 + 3]
-    assert (values(cohort, "gcs_total", 2)[0], values(cohort, "sofa", 2)[0]) == (6, 2)
-
-
-def test_ventilation_and_oxygen(mimic, build, values):
-    mimic.septic().chart(226732, 5, text="Endotracheal tube").chart(223835, 5, 50).gas(6, 100)
+def weaning(mimic):
+    mimic.chart(226732, 5, text="Endotracheal tube").chart(223835, 5, 50).gas(6, 100)
     mimic.chart(223849, 9, text="CMV/ASSIST").chart(226732, 13, text="Nasal cannula")
     mimic.chart(223834, 13, 2).chart(226732, 21, text="None").gas(22, 80)
-    cohort = build(mimic)
-    assert values(cohort, "ventilated") == [0, 1, 1, 0, 0, 0, 0]
-    assert values(cohort, "fio2") == [None, 50, 50, 28, 28, 21, 21]
-    assert values(cohort, "pao2_fio2") == [None, *[200] * 6]
+
+
+def pressures(mimic):
+    for hour, value in {-2: 10, 2: 100, 3: 60, 4: 70, 6: 80}.items():
+        mimic.chart(220181, hour, value)
+
+
+MISTAKEN = ("spo2", "resp_rate", "pao2", "bilirubin_total", "creatinine", "calcium", "fio2")
+# What is charted, and the first values of the columns that follow from it.
+CASES = {
+    "a result is known when it comes back": (
+        lambda m: m.lab(50912, 5.5, 4.0, known=6.5),
+        {"creatinine": [None, None, 4], "sofa": [2, 2, 5]},
+    ),
+    "the latest draw counts even if an older one comes back later": (
+        lambda m: m.lab(50813, 3, 5.0, known=9).lab(50813, 4, 2.0, known=5),
+        {"lactate": [None, 2, 2, 2]},
+    ),
+    "values are held forward within limits": (
+        lambda m: m.chart(220181, 6, 75).lab(50983, -30, 131).lab(50813, 25, 3),
+        {"map": [None, 75, 75, None, None, None, None], "sodium": [131] * 5 + [None] * 2},
+    ),
+    "nothing is held from the stay above": (
+        lambda m: m.lab(50813, 25, 1),
+        {"lactate": [None] * 6 + [1]},
+    ),
+    "vital signs come in clinical units": (
+        vital_signs,
+        {
+            "sbp": [105],
+            "dbp": [50, 55],
+            "temperature": [38, 37, 39],
+            "fio2": [50, 60],
+            "weight": [70, 70, 74],
+            "shock_index": [round(80 / 105, 4)],
+        },
+    ),
+    "items that other pipelines mistake are not read": (
+        lookalikes,
+        {name: [None] for name in MISTAKEN},
+    ),
+    "GCS is the sum of its parts": (
+        lambda m: m.chart(220739, 2, 3).chart(223900, 2, 4).chart(223901, 2, 5).chart(223901, 6, 2),
+        {"gcs_total": [12, 9], "sofa": [2 + 2, 2 + 3]},
+    ),
+    "an intubated patient's GCS scores no SOFA points": (
+        lambda m: m.chart(220739, 2, 1).chart(223900, 2, 1, "No Response-ETT").chart(223901, 2, 4),
+        {"gcs_total": [6], "sofa": [2]},
+    ),
+    "ventilation and oxygen": (
+        weaning,
+        {
+            "ventilated": [0, 1, 1, 0, 0, 0, 0],
+            "fio2": [None, 50, 50, 28, 28, 21, 21],
+            "pao2_fio2": [None, *[200] * 6],
+        },
+    ),
+    "SIRS on its limits": (
+        lambda m: m.chart(223762, 2, 38).chart(220210, 2, 20).lab(51301, 1, 12),
+        {"sirs": [0]},
+    ),
+    "SIRS past its limits": (
+        lambda m: (
+            m.chart(223762, 2, 38.1).chart(220210, 2, 21).lab(51301, 1, 3).chart(220045, 2, 110)
+        ),
+        {"sirs": [4]},
+    ),
+    "SIRS by bands and PaCO2": (
+        lambda m: m.lab(51144, 1, 11).gas(1, 90).lab(50818, 1, 31),
+        {"sirs": [2]},
+    ),
+    "summaries cover the step before the decision": (
+        pressures,
+        {
+            "map_mean": [100, 70, None],
+            "map_min": [100, 60, None],
+            "map_max": [100, 80, None],
+            "map_sd": [0, round((200 / 3) ** 0.5, 4), None],
+        },
+    ),
+}
 
 
 def ventilated(mimic, pao2):
@@ -126,29 +152,34 @@ ORGANS = [
 ]
 
 
-def test_sofa_points(mimic, build):
-    for stay, (_, chart) in enumerate(ORGANS, 1):
-        chart(mimic.septic(stay))
+@pytest.fixture(scope="module")
+def cohort(side_by_side, build):
+    charts = [*(chart for chart, _ in CASES.values()), *(chart for _, chart in ORGANS)]
+    return build(side_by_side(charts), summaries=True)
+
+
+@pytest.mark.parametrize(("stay", "case"), list(enumerate(CASES, 1)))
+def test_states(cohort, assert_starts, stay, case):
+    assert_starts(cohort, stay, CASES[case][1])
+
+
+def test_sofa_points(cohort):
     # By hour 26 the platelets that made each stay septic no longer count.
-    scores = build(mimic).steps.query("hours == 26")["sofa"]
+    scores = cohort.steps.query("hours == 26")["sofa"][len(CASES) :]
     assert scores.tolist() == [points for points, _ in ORGANS]
 
 
-def test_sirs(mimic, build):
-    mimic.septic(1).chart(223762, 2, 38).chart(220210, 2, 20).lab(51301, 1, 12)
-    mimic.septic(2).chart(223762, 2, 38.1).chart(220210, 2, 21).lab(51301, 1, 3)
-    mimic.chart(220045, 2, 110)
-    mimic.septic(3).lab(51144, 1, 11).gas(1, 90).lab(50818, 1, 31)
-    assert build(mimic).steps.query("step == 0")["sirs"].tolist() == [0, 4, 2]
+def test_features_have_their_units(cohort):
+    assert {"map_mean", "map_min", "map_max", "map_sd"} <= set(cohort.columns.dynamic)
+    assert (cohort.columns.units["temperature"], cohort.columns.units["map_sd"]) == ("°C", "mmHg")
 
 
-def test_summaries_cover_the_step_before_the_decision(mimic, build):
-    mimic.septic().chart(220181, -2, 10).chart(220181, 2, 100)
-    mimic.chart(220181, 3, 60).chart(220181, 4, 70).chart(220181, 6, 80)
-    cohort = build(mimic, summaries=True)
-    found = cohort.steps[["map_mean", "map_min", "map_max", "map_sd"]]
-    assert found.iloc[0].tolist() == [100, 100, 100, 0]
-    assert found.iloc[1].tolist() == pytest.approx([70, 60, 80, (200 / 3) ** 0.5])
-    assert found.iloc[2].isna().all()
-    assert set(found) <= set(cohort.columns.dynamic)
-    assert cohort.columns.units["map_sd"] == "mmHg"
+def test_rows_out_of_range_or_in_unknown_units_are_dropped_and_counted(mimic, build, values):
+    mimic.septic().lab(50912, 1, 1.0, unit="mg/dL").lab(50912, 5, 177, unit="umol/L")
+    mimic.lab(50912, 9, 3, unit="furlongs").lab(50912, 13, 900).lab(50912, 17, text="ERROR")
+    cohort = build(mimic.chart(220052, 2, 8000))
+    assert values(cohort, "creatinine")[:5] == [1, *[2.0017] * 4]
+    assert values(cohort, "map")[0] is None
+    assert {"concept": "creatinine", "kept": 2, "out_of_range": 1, "unknown_unit": 1} in (
+        cohort.quality
+    )

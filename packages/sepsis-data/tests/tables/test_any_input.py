@@ -1,11 +1,15 @@
+import html
 import json
 
 import pandas as pd
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.page import cohort_page
+from sepsis_data.pooling import pool
 from sepsis_data.tables import TableOptions, read_table
 
 BASE = {"stay": [1, 1, 1, 2, 2], "died": [0, 0, 0, 1, 1]}
@@ -41,3 +45,21 @@ def test_any_slip_gives_a_sound_cohort_or_a_message(table, slips, for_advice):
     assert (cohort.steps[cohort.columns.dynamic].dtypes == "float64").all()
     assert json.loads(json.dumps(cohort.settings, allow_nan=False)) == cohort.settings
     assert "nan" not in cohort_page(cohort).split("<main>")[1]
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
+def test_markup_queries_and_formulas_stay_text(plain, tmp_path, suffix):
+    texts = ["<img src=x onerror=f()>", "'); drop table stays; --", '=hyperlink("a","b")']
+    texts += ["{{ 7 * 7 }}", "[/bold] @sum(a1) %s"]
+    frame = plain.assign(**dict.fromkeys(texts, plain["HR"]))
+    frame["stay"] = frame["sex"] = frame["stay"].map(dict(zip([7, 8, 9], texts, strict=False)))
+    path = tmp_path / f"table{suffix}"
+    (frame.to_csv if suffix == ".csv" else frame.to_parquet)(path)
+    cohort = read_table(path, TableOptions(groups=["sex"]))
+    pool([cohort, read_table(plain.drop(columns="sex"))], texts[:2]).save(tmp_path / "cohort")
+    stored = Cohort.load(tmp_path / "cohort")
+    assert stored.columns.dynamic == ["HR", *texts]
+    assert {f"{texts[0]}:{text}" for text in texts[:3]} <= set(stored.stays["stay"])
+    page = cohort_page(stored)
+    assert "<img" not in page
+    assert all(text in html.unescape(page) for text in texts)

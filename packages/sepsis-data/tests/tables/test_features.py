@@ -175,3 +175,15 @@ def test_the_callers_frame_is_not_changed(plain):
 def test_a_mistaken_option_is_named(plain, options, message):
     with pytest.raises(InputError, match=message):
         read_table(plain, TableOptions(**options))
+
+
+def test_a_group_describes_its_stay_and_is_no_feature(plain):
+    plain["sex"] = [None, "Male ", "male", "FEMALE", None, None]
+    cohort = read_table(plain, TableOptions(groups=["Sex", "age"]))
+    assert (cohort.columns.groups, cohort.columns.features) == (["sex", "age"], ["HR"])
+    assert cohort.stays["sex"].fillna("null").tolist() == ["male", "female", "null"]
+    assert cohort.stays["age"].tolist() == [61, 80, 45]
+    options = TableOptions.from_settings(cohort.settings)
+    assert read_table(plain.drop(columns="sex"), options, for_advice=True).columns.groups == ["age"]
+    with pytest.raises(InputError, match="no column 'died' for `groups`"):
+        read_table(plain, TableOptions(groups=["died"]))

@@ -10,6 +10,7 @@ from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.databases import states
 from sepsis_data.databases.engine import Connection, queries
 from sepsis_data.databases.exclusions import exclusion_reasons
+from sepsis_data.databases.folder import require_outcome
 from sepsis_data.databases.grid import HOUR
 from sepsis_data.databases.groups import demographic_groups, diagnosis_groups
 from sepsis_data.databases.mapping import Mapping
@@ -18,7 +19,6 @@ from sepsis_data.databases.quality import count_rows
 from sepsis_data.databases.timeline import decision_grid, treatments
 from sepsis_data.errors import InputError
 from sepsis_data.limits import require_length, require_size
-from sepsis_data.options import Outcome
 
 STATIC = ["gender", "age", "readmission"]
 HISTORY = ["sofa", "previous_fluid", "previous_vasopressor", "urine", "fluid_balance"]
@@ -80,7 +80,7 @@ def _decisions(
 def _stays(db: Connection, mapping: Mapping, options: DatabaseOptions) -> pd.DataFrame:
     stays = db.execute(queries("sql/stays")["stays"]).df()
     if known := [each for each in mapping.outcomes if stays[f"died_{each}"].notna().any()]:
-        require_outcome(options, mapping, known)
+        require_outcome(options.outcome, mapping, known)
     return stays.assign(died=stays[f"died_{options.outcome}"])
 
 
@@ -99,11 +99,3 @@ def _columns(features: list[str], groups: list[str], mapping: Mapping) -> Column
         units=units | UNITS,
         on_request=list(ON_REQUEST),
     )
-
-
-def require_outcome(options: DatabaseOptions, mapping: Mapping, known: list[Outcome]) -> None:
-    if options.outcome not in known:
-        raise InputError(
-            f"This release of {mapping.title} cannot tell the outcome {options.outcome}. "
-            f"Choose one of: {', '.join(known)}."
-        )

@@ -8,10 +8,10 @@ import pandas as pd
 
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console, progress
-from sepsis_data.databases.assemble import assemble, require_outcome
+from sepsis_data.databases.assemble import assemble
 from sepsis_data.databases.cache import extracted_events
 from sepsis_data.databases.engine import connect
-from sepsis_data.databases.folder import locate_tables, mapping_of
+from sepsis_data.databases.folder import locate_tables, mapping_of, shared_outcome
 from sepsis_data.databases.numeric_items import numeric_items
 from sepsis_data.databases.options import DatabaseOptions
 from sepsis_data.databases.overrides import apply_overrides, read_overrides
@@ -29,10 +29,9 @@ def build_cohort(folder: str | Path, options: DatabaseOptions | None = None) -> 
     options = replace(
         options,
         step_hours=options.step_hours or DEFAULT_STEP_HOURS,
-        outcome=options.outcome or mapping.outcomes[0],
+        outcome=shared_outcome([folder], options.outcome),
         mapping=overrides,
     )
-    require_outcome(options, mapping, mapping.outcomes)
     paths = locate_tables(folder, mapping)
     if absent := [table.file for name, table in mapping.tables.items() if name not in paths]:
         console.print(f"{folder} has no {', '.join(absent)} table; building without.")

@@ -1,9 +1,11 @@
 """Which database a folder holds, and where its tables are."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from sepsis_data.databases.mapping import SOURCES, Mapping, Table, load_mapping
 from sepsis_data.errors import InputError
+from sepsis_data.options import Outcome
 
 # Where a table is there in several forms, the fastest to read is taken.
 EXTENSIONS = (".parquet", ".csv", ".csv.gz")
@@ -21,6 +23,23 @@ def recognise(folder: str | Path) -> str | None:
 def source_files(folder: str | Path) -> list[Path]:
     """The files that `build_cohort` reads."""
     return sorted(set(locate_tables(Path(folder), mapping_of(Path(folder))).values()))
+
+
+def shared_outcome(folders: Sequence[str | Path], chosen: Outcome | None) -> Outcome:
+    """The `chosen` death, or by default the first, if all of these databases record it."""
+    first, *others = mappings = [mapping_of(Path(folder)) for folder in folders]
+    shared = [each for each in first.outcomes if all(each in other.outcomes for other in others)]
+    for mapping in mappings:
+        require_outcome(chosen or shared[0], mapping, mapping.outcomes)
+    return chosen or shared[0]
+
+
+def require_outcome(outcome: Outcome | None, mapping: Mapping, known: list[Outcome]) -> None:
+    if outcome not in known:
+        raise InputError(
+            f"This release of {mapping.title} cannot tell the outcome {outcome}. "
+            f"Choose one of: {', '.join(known)}."
+        )
 
 
 def mapping_of(folder: Path) -> Mapping:

@@ -1,5 +1,7 @@
 """One self-contained HTML page that describes a cohort, with no patient's row or id."""
 
+from functools import cache, partial
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sepsis_data.cohort import Cohort
@@ -12,6 +14,31 @@ SHOWN_ELSEWHERE = ("features", "static", "left_out", "caveats", "action_grid", "
 
 def cohort_page(cohort: Cohort) -> str:
     """The flow of stays, the patients, what is missing, what was given, and what was dropped."""
+    settings = {
+        name: value
+        for name, value in cohort.settings.items()
+        if name not in SHOWN_ELSEWHERE and value is not False and value not in (None, [], {})
+    }
+    return (
+        _environment()
+        .get_template("cohort.html")
+        .render(
+            cohort=cohort,
+            label=partial(label, cohort),
+            source=source_title(cohort.source),
+            patients=cohort.stays["patient"].nunique(),
+            table_one=patients.table_one(cohort),
+            missing=patients.missingness(cohort),
+            doses=[treatments.Dose.of(cohort, name) for name in cohort.columns.doses],
+            actions=treatments.Actions.of(cohort) if "action" in cohort.steps else None,
+            settings=settings,
+            fewest=FEWEST,
+        )
+    )
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("sepsis_data.page"),
         autoescape=True,
@@ -19,24 +46,5 @@ def cohort_page(cohort: Cohort) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {
-        "count": "{:,}".format,
-        "percent": percent,
-        "label": lambda name: label(cohort, name),
-    }
-    settings = {
-        name: value
-        for name, value in cohort.settings.items()
-        if name not in SHOWN_ELSEWHERE and value is not False and value not in (None, [], {})
-    }
-    return environment.get_template("cohort.html").render(
-        cohort=cohort,
-        source=source_title(cohort.source),
-        patients=cohort.stays["patient"].nunique(),
-        table_one=patients.table_one(cohort),
-        missing=patients.missingness(cohort),
-        doses=[treatments.Dose.of(cohort, name) for name in cohort.columns.doses],
-        actions=treatments.Actions.of(cohort) if "action" in cohort.steps else None,
-        settings=settings,
-        fewest=FEWEST,
-    )
+    environment.filters |= {"count": "{:,}".format, "percent": percent}
+    return environment
