@@ -16,4 +16,3 @@ trainer:
   log_every_n_steps: 1
   callbacks:
     - class_path: sepsis_eval.callbacks.OffPolicyScores
-    - class_path: sepsis_eval.callbacks.TrainingCourse

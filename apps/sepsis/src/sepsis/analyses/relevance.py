@@ -73,8 +73,7 @@ def _explained(policy: Policy, cohort: Cohort) -> dict[str, Any] | None:
     """`low` and `high` span the learner's seeds, where that is quick to find."""
     if _patients(cohort) < FEWEST:
         return None
-    allowed = policy.limits.allowed(cohort, policy.preparation.actions)
-    stays = replace(policy.preparation(cohort), allowed=allowed)
+    stays = policy.prepare(cohort)
     encoder = None if isinstance(policy.encoder, Identity) else policy.encoder
     explainer = Explainer(policy.learner, policy.seed, stays.states.mean(0), encoder)
     method = explainer.method(stays)

@@ -59,9 +59,7 @@ class Usage(Analysis):
         def by(groups: pd.Series) -> list[dict[str, Any]]:
             return records(usage(probabilities, log, groups, dosing), "group")
 
-        names = [*cohort.columns.dynamic, *cohort.columns.static]
-        features = pd.DataFrame({label(cohort, name): cohort.by_step(name) for name in names})
-        treated = dosing.by_level(probabilities)[:, 1:].sum(1)
+        treated, features = dosing.by_level(probabilities)[:, 1:].sum(1), _features(cohort)
         return {
             "overall": by(pd.Series("all", cohort.steps.index)),
             "by_step": by(steps_so_far(log, self.steps)),
@@ -82,6 +80,17 @@ class Usage(Analysis):
     def _usable(cohort: Cohort) -> list[str]:
         names = [*cohort.columns.groups, *cohort.columns.static]
         return [name for name in names if 0 < cohort.stays[name].nunique() <= MOST_VALUES]
+
+
+def _features(cohort: Cohort) -> pd.DataFrame:
+    """In clinical units, under the names that a reader knows."""
+
+    def title(name: str) -> str:
+        unit = cohort.columns.units.get(name)
+        return f"{label(cohort, name)} ({unit})" if unit else label(cohort, name)
+
+    names = [*cohort.columns.dynamic, *cohort.columns.static]
+    return pd.DataFrame({title(name): cohort.by_step(name) for name in names})
 
 
 def _in_words(values: pd.Series) -> pd.Series:

@@ -17,7 +17,7 @@ from sepsis_eval.analyses.usage import Dosing
 Rows = Sequence[Mapping[str, Any]]
 
 BOUNDS = {"concentration": "Concentration inequality", "t": "Student t", "bca": "BCa bootstrap"}
-DECIDERS = {"clinicians": INK, "policy": BLUE}
+DECIDERS = {"clinicians": GREY, "policy": BLUE}
 MOST_ACTIONS = 6  # Lines in one panel.
 LONGEST_LABEL = 44
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from sepsis_data.actions import ActionSpace
 from sepsis_data.privacy import FEWEST
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.analyses.small_cells import withheld
+from sepsis_eval.analyses.small_cells import UNKNOWNS, withheld
 
 ANY = "treatment"
 
@@ -104,7 +104,9 @@ def _shown_use(given: np.ndarray, patients: np.ndarray, dosing: Dosing) -> dict[
     use, had = _use(given, dosing), pd.DataFrame(given).groupby(patients).max().to_numpy()
     if withheld(np.stack([had[:, 0], had[:, 1:].max(1, initial=0)], axis=1)).any():
         return dict.fromkeys(use, np.nan)
-    return use | {str(level): np.nan for level in 1 + np.flatnonzero(withheld(had[:, 1:]))}
+    hidden = [str(level) for level in 1 + np.flatnonzero(withheld(had[:, 1:]))]
+    # The share treated and the mean dose are two equations, which would give two levels away.
+    return use | dict.fromkeys([*hidden, "dose"] if 0 < len(hidden) < UNKNOWNS else hidden, np.nan)
 
 
 def _prefixed(who: str, values: dict[str, float]) -> dict[str, float]:

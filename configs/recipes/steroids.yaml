@@ -1,0 +1,24 @@
+description: Daily corticosteroid doses by an actor-critic, with its bounds and explanations.
+data: steroids # synthetic patients
+cohort: # for a database
+  step_hours: 24
+  window: onset-to-discharge
+  min_stay_hours: 24
+  outcome: icu
+  numeric_items: true # every item on over 2% of training days; false for the curated ones
+seed: 0
+split: [0.7, 0.2, 0.1]
+scaling: range
+bins:
+  steroid: [100, 200, 300] # mg of hydrocortisone a day
+reward: terminal
+encoders:
+  identity: {config: encoders/identity.yaml}
+learners:
+  actor-critic: {config: learners/actor-critic.yaml}
+analyses:
+  usage: true
+  bound: true
+  concordance: true
+  relevance: true
+  course: true
