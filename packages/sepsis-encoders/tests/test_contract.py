@@ -150,6 +150,17 @@ def test_every_weight_gets_a_gradient_as_ddp_needs(build, lengths, n_static, acu
     assert encoder.encode(stays).observations.shape == (sum(lengths), encoder.latent)
 
 
+def test_a_training_step_never_waits_on_the_device(build):
+    # The meta device holds no values, so reading one back is an error.
+    encoder = build(acuity_weight=1).to("meta")
+    if len(getattr(getattr(encoder, "network", None), "layers", [])) > 2:
+        pytest.skip("A deep stack of graph layers sizes its chunks by reading the device.")
+    if isinstance(encoder, ODERNN | CDE):
+        pytest.skip("torchdiffeq reads its grid of times from the device.")
+    encoder.objective(random_stays([5, 1, 34]).to("meta"))[0].backward()
+    assert any(weight.grad is not None for weight in encoder.parameters())
+
+
 def test_the_acuity_loss_is_the_weighted_mean_correlation(build):
     plain, weighted, stays = build(), build(acuity_weight=3), random_stays([9, 1, 6])
     history = stays.without_last_steps()

@@ -79,6 +79,12 @@ def test_hiding_is_random_by_epoch_but_not_by_batch():
     assert not torch.equal(model._to_hide(stays), model.eval()._to_hide(stays))
 
 
+def test_a_training_step_never_waits_on_the_device():
+    model = imputer().to("meta")
+    model.loss(gappy([5, 40]).to("meta")).squares.backward()
+    assert all(weight.grad is not None for weight in model.parameters())
+
+
 def test_a_share_that_hides_nothing_is_refused():
     with pytest.raises(InputError, match="hidden must be a share"):
         imputer(hidden=0)

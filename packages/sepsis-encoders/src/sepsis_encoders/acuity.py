@@ -10,7 +10,7 @@ def summed_correlation(states: Tensor, scores: Tensor) -> Tensor:
     Under DDP it is that of the whole batch, and the ranks' gradients add up to its gradient.
     """
     z, y = states.double(), scores.double()
-    count = _over_ranks(z.new_tensor(len(z)))
+    count = _over_ranks(z.new_full((), len(z)))
 
     def mean(total: Tensor) -> Tensor:
         return _over_ranks(total) / count.clamp(min=1)

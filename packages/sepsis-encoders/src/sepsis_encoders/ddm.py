@@ -67,7 +67,7 @@ class DDM(Encoder):
             next_observations(stays),
             self(stays),
         )
-        now, then = states[~stays.is_last], states[stays.step > 0]
+        now, then = (states.index_select(0, stays.later_rows - back) for back in (1, 0))
         expected = self.decoder(now, history)
         predicted = self.decoder.observation(expected)
         guessed = self.inverse(torch.cat([now, then], 1))

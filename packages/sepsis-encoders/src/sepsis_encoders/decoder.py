@@ -54,7 +54,7 @@ class TanhDecoder(nn.Module):
 
 def next_observations(stays: Trajectories) -> Tensor:
     """o_{t+1} for each row of `stays.without_last_steps()`."""
-    return stays.observations.index_select(0, stays.step.nonzero()[:, 0])
+    return stays.observations.index_select(0, stays.later_rows)
 
 
 def gaussian_loss(predicted: Tensor, observed: Tensor) -> Tensor:

@@ -111,5 +111,5 @@ def histogram(example: Mapping[str, Any], title: str, what: str) -> Figure:
     mesh = axes.pcolormesh(edges, edges, np.ma.masked_equal(counts.T, 0), cmap="Blues", norm=norm)
     axes.axline((edges[0], edges[0]), slope=1, color=GREY, lw=1, ls="--")
     axes.set(title=title, xlabel=f"True {what} (SDs)", ylabel=f"Predicted {what} (SDs)")
-    figure.colorbar(mesh, label="Steps")
+    figure.colorbar(mesh, label="Steps", format="{x:,.0f}").minorticks_off()
     return figure

@@ -42,8 +42,7 @@ class Courses(Trajectories):
 
         `steps` is one number, one for each row (N,), or several for each row (N or 1, W).
         """
-        steps = torch.as_tensor(steps, device=self.step.device)
-        shape = (-1, *[1] * (steps.ndim - 1))
+        shape = (-1, 1) if isinstance(steps, Tensor) and steps.ndim == 2 else (-1,)
         place = self.step.view(shape) + steps
         inside = (place >= 0) & (place < self.lengths[self.stay].view(shape))
         rows = self.first[self.stay].view(shape) + place * inside

@@ -1,6 +1,7 @@
 """The two-block, decoder-only dynamics transformer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Literal, get_args
 
 import torch
@@ -95,10 +96,9 @@ class Dynamics(Forecaster):
 
     def _coming(self, stays: Courses, doses: Tensor) -> Tensor:
         """(N, longest horizon, A). An unknown dose counts as the mean, which is 0."""
-        offsets = torch.arange(max(self.horizons), device=doses.device).unsqueeze(0)
         if self.inputs == "states":
-            return doses.new_zeros(len(doses), offsets.shape[1], self.n_actions)
-        return stays.ahead(doses, offsets).nan_to_num()
+            return doses.new_zeros(len(doses), max(self.horizons), self.n_actions)
+        return replace(stays, doses=doses).next_doses(max(self.horizons)).nan_to_num()
 
     def _change(self, history: Tensor, coming: Tensor, choice: Tensor, attend: Attend) -> Tensor:
         """(N, Y) at the horizon that `choice`, (N,) or (1,), picks for each row."""

@@ -20,7 +20,7 @@ from sepsis_data.files import read_json
 from sepsis_data.forecasts import Courses, ForecastInputs, save_courses
 from sepsis_data.forecasts.datamodule import load_courses
 from sepsis_data.forecasts.inputs import require_horizon
-from sepsis_data.page.wording import SOURCES, label
+from sepsis_data.page.wording import label, source_title
 from sepsis_data.simulators import SIMULATORS
 from sepsis_data.sources import fingerprint, load_cohort
 from sepsis_encoders.imputer import Imputer
@@ -88,13 +88,14 @@ def _imputed(stages: Stages, parts: dict[str, Courses], folder: RunFolder) -> di
 
 
 def _publish(out: Path, results: dict[str, Any], cohort: Cohort) -> None:
-    sources = cohort.source.split("+")
+    sources, doses = cohort.source.split("+"), cohort.columns.doses
+    labels = {n: label(cohort, n) if n in doses else n.capitalize() for n in results["doses"]}
     render(
         out,
         "influence.html",
         results,
         cohort=cohort,
-        source=" and ".join(SOURCES.get(each, each) for each in sources),
+        source=source_title(cohort.source),
         is_simulated=all(each in SIMULATORS for each in sources),
-        labels={name: label(cohort, name) for name in [*results["severity"], *results["doses"]]},
+        labels=labels | {name: label(cohort, name) for name in results["severity"]},
     )

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Self
 
 from sepsis.config_files import merged
-from sepsis.pipelines.policies.recipe import _stage as resolve_stage
 from sepsis.recipe import Recipe
-from sepsis.training import Stage
-from sepsis_data.errors import InputError
+from sepsis.stage_config import Stage, resolved_stage
+from sepsis_data.errors import InputError, require_positive
 from sepsis_data.features import Features
 from sepsis_data.forecasts.inputs import SHARES
 from sepsis_data.sources import CohortOptions, kind, parts
@@ -73,7 +72,7 @@ class InfluenceRecipe(Recipe):
             cohort=CohortOptions(**(PAPER_COHORT if is_database else {}) | self.cohort.chosen),
             horizons=sorted(set(self.horizons)),
             seeds=list(dict.fromkeys(self.seeds)),
-            imputer=self.imputer and resolve_stage("imputer", self.imputer, folder),
+            imputer=self.imputer and resolved_stage("imputer", self.imputer, folder),
             dynamics=_forecasting("dynamics", self.dynamics, folder),
             cloning=_forecasting("cloning", self.cloning, folder),
         )
@@ -81,7 +80,7 @@ class InfluenceRecipe(Recipe):
 
 def _forecasting(key: str, stage: Stage, folder: Path) -> Stage:
     """Like `model`, `data` may leave out `init_args`."""
-    stage = resolve_stage(key, stage, folder)
+    stage = resolved_stage(key, stage, folder)
     flat = dict(stage.get("data", {}))
     nested = {name: flat.pop(name) for name in ("class_path", "init_args") if name in flat}
     data = merged({"class_path": "sepsis_data.forecasts.ForecastData"}, nested)
@@ -89,4 +88,7 @@ def _forecasting(key: str, stage: Stage, folder: Path) -> Stage:
     for section in ("model", "data"):
         if own := [name for name in SET_BY_RECIPE if name in stage[section].get("init_args", {})]:
             raise InputError(f"{key}.{section}.{own[0]}: the recipe sets this for every model.")
+    steps = stage["data"]["init_args"].get("batch_steps")
+    if isinstance(steps, int):  # Any other type is the parser's to refuse.
+        require_positive(batch_steps=steps)
     return stage

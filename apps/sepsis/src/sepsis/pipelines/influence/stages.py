@@ -8,7 +8,8 @@ from typing import NamedTuple, Self
 
 from sepsis.config_files import merged
 from sepsis.pipelines.influence.recipe import InfluenceRecipe
-from sepsis.training import Stage, Training
+from sepsis.stage_config import Stage
+from sepsis.training import Training
 from sepsis_encoders.dynamics import DoseCloning, Dynamics
 from sepsis_encoders.imputer import Imputer
 
