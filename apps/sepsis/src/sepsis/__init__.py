@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from sepsis.policy import Policy
+    from sepsis.risk import RiskModel
 
 
 def load_policy(run: str | Path, name: str | None = None, imports: Sequence[str] = ()) -> "Policy":
@@ -17,3 +18,10 @@ def load_policy(run: str | Path, name: str | None = None, imports: Sequence[str]
     from sepsis.policy import Policy  # Not at the top, so that `sepsis --help` needs no torch.
 
     return Policy.load(Path(run), name, imports)
+
+
+def load_risk_model(run: str | Path) -> "RiskModel":
+    """The model that a run of the recipe triplet-gcn saved. Its `predict` scores new patients."""
+    from sepsis.risk import RiskModel
+
+    return RiskModel.load(Path(run))

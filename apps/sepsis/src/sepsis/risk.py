@@ -1,0 +1,95 @@
+"""A run's Triplet-GCN, ready to score new patients without any of those it learned from."""
+
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from lightning import Trainer
+
+from sepsis_data.console import console
+from sepsis_data.errors import InputError
+from sepsis_data.files import atomic, read_json, write_json
+from sepsis_data.patients import PatientOptions, Schema, load_unlabelled
+from sepsis_data.patients.coding import Coding
+from sepsis_data.patients.datamodule import Patients
+from sepsis_eval.classification import Decision
+from sepsis_graphs.triplet import TripletGCN
+
+FORMAT = 1
+FOLDER, MANIFEST, WEIGHTS = "model", "risk.json", "weights.ckpt"
+OUTPUTS = ["risk", "flagged"]
+MANY = 100  # Among this many patients, a feature that nobody has is more likely misnamed.
+
+
+@dataclass(frozen=True)
+class RiskModel:
+    """From a table's rows to calibrated risks.
+
+    Attributes:
+        options: How the run's data was read, and so how new data is.
+        schema: The label, and the columns that the features come from.
+        coding: From features to the graph's edges.
+        network: From edges to a score.
+        decision: From a score to a risk and a flag.
+    """
+
+    options: PatientOptions
+    schema: Schema
+    coding: Coding
+    network: TripletGCN
+    decision: Decision
+
+    @classmethod
+    def load(cls, run: Path) -> Self:
+        path = run / FOLDER / MANIFEST
+        if not path.exists():
+            raise InputError(
+                f"{run} is no finished run of the recipe triplet-gcn: {path} is missing."
+            )
+        stored = read_json(path, FORMAT)
+        try:
+            return cls(
+                PatientOptions(**stored["options"]),
+                Schema(**stored["schema"]),
+                Coding.from_dict(stored["coding"]),
+                TripletGCN.restore(run / FOLDER / WEIGHTS),
+                Decision(**stored["decision"]),
+            )
+        except (KeyError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is damaged: {error}") from error
+
+    def predict(self, data: str | Path | pd.DataFrame, **options: Any) -> pd.DataFrame:
+        """Each stay's id, `risk` and `flagged`, in the order of the data. It needs no label.
+
+        A patient's risk does not depend on who else is in `data`. `options` are those of
+        `PatientOptions`, for data whose ids, times or triplets are named unlike the run's.
+        """
+        values = load_unlabelled(data, replace(self.options, **options), self.schema)
+        for name, example in self.coding.unseen(values).items():
+            console.print(f"'{example}' in column '{name}' was rare or unseen in training.")
+        for name in values.columns[values.isna().all()] if len(values) >= MANY else []:
+            console.print(f"Nobody has a value for '{name}', so it is imputed.")
+        scores = self.network.scores(Patients.of(self.coding(values)))
+        risk = self.decision.risk(scores.numpy())
+        outputs = dict(zip(OUTPUTS, (risk, risk >= self.decision.threshold), strict=True))
+        return pd.DataFrame(outputs, values.index).reset_index()
+
+
+def save(
+    folder: Path,
+    trainer: Trainer,
+    options: PatientOptions,
+    schema: Schema,
+    coding: Coding,
+    decision: Decision,
+) -> None:
+    parts: dict[str, Any] = {
+        "options": options,
+        "schema": schema.only(coding.columns),
+        "coding": coding,
+        "decision": decision,
+    }
+    with atomic(folder) as draft:
+        write_json(draft / MANIFEST, {"format": FORMAT} | {n: asdict(p) for n, p in parts.items()})
+        trainer.save_checkpoint(draft / WEIGHTS, weights_only=True)

@@ -1,0 +1,200 @@
+"""Any labelled data as a table with a row for each stay, and new patients read alike."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sepsis_data import sources
+from sepsis_data.console import console
+from sepsis_data.errors import InputError
+from sepsis_data.patients import columns, labels, onset, physionet
+from sepsis_data.patients.options import PatientOptions
+from sepsis_data.patients.records import Records, id_names
+from sepsis_data.patients.table import Moment, PatientTable, Schema
+from sepsis_data.privacy import FEWEST
+from sepsis_data.tables import cells, read_frame, roles
+from sepsis_data.tables.frames import naming, tidy
+
+Data = str | Path | pd.DataFrame
+INSTANT = 1e-4  # Hours; less than the second that times are rounded to.
+
+
+def load_patients(data: Data, options: PatientOptions | None = None, seed: int = 0) -> PatientTable:
+    """A table, triplets, PhysioNet 2019 files, a cohort, a database or a simulator's name.
+
+    `seed` is that of a simulation, and of the choice of controls.
+    """
+    options = options or PatientOptions()
+    if (
+        isinstance(data, str)
+        and data.startswith("icu-sepsis")
+        and sources.kind(data) == "simulator"
+    ):
+        # Its patients are all septic, and their first state says next to nothing of death.
+        options = replace(options, label=options.label or "vasopressor")
+    records = _records(data, options, seed)
+    with naming(_title(data)):
+        return _table(records, options, seed)
+
+
+def load_unlabelled(
+    data: Data, options: PatientOptions, schema: Schema, seed: int = 0
+) -> pd.DataFrame:
+    """The schema's features, indexed by id. A model of onsets sees each record to its end."""
+    records = _records(data, options, seed, schema)
+    with naming(_title(data)):
+        values = columns.expected(records, schema)
+        if records.hours is None and schema.moment != "onset":
+            values = {name: records.per_stay(column) for name, column in values.items()}
+        else:
+            hours = pd.Series(0.0, records.stay.index) if records.hours is None else records.hours
+            if schema.moment == "given" and hours.any():
+                raise InputError("It has rows at several times, and the model was trained on one.")
+            ends = hours.groupby(records.stay).max().to_numpy()
+            # One hour on, so that a window holds as many hourly rows as it did in training.
+            cutoffs = (
+                ends + 1
+                if schema.moment == "onset"
+                else np.full_like(ends, options.first_hours + INSTANT)
+            )
+            window = options.window_hours
+            values, _ = onset.summarise(
+                values, records.stay, hours, cutoffs, window, schema.origins
+            )
+    return pd.DataFrame(values)[list(schema.origins)].set_axis(pd.Index(records.ids))
+
+
+def fingerprint(table: PatientTable) -> str:
+    """A digest of all that models learn from."""
+    rows = pd.util.hash_pandas_object(table.values, index=False).to_numpy()
+    parts = (rows, table.labels, table.patients)
+    names = repr([table.schema.label, *table.values]).encode()
+    return hashlib.sha256(names + b"".join(each.tobytes() for each in parts)).hexdigest()
+
+
+def _title(data: Data) -> object:
+    return "The table" if isinstance(data, pd.DataFrame) else data
+
+
+def _records(data: Data, options: PatientOptions, seed: int, like: Schema | None = None) -> Records:
+    ids = [*id_names(options), *([like.key] if like else [])]
+    if isinstance(data, pd.DataFrame):
+        frame = tidy(data, ids)
+    elif (kind := sources.kind(data)) in ("table", "database") and (files := _psv(Path(data))):
+        with naming(data):
+            frame = physionet.read_records(files)
+    elif kind == "table":
+        frame = read_frame(data, ids=ids, sheet=options.sheet)
+    else:
+        drawn = {"episodes": options.patients, "seed": seed} if kind == "simulator" else {}
+        cohort = sources.load_cohort(data, sources.CohortOptions.from_settings(drawn))
+        return Records.of_cohort(cohort, options.label or "died")
+    with naming(_title(data)):
+        return Records.of_frame(frame, options, like)
+
+
+def _psv(path: Path) -> list[Path]:
+    """A database's folder may hold its own archive, beside its tables."""
+    files = physionet.source_files(path)
+    is_packed = path.is_dir() and all(each.suffix.lower() != ".psv" for each in files)
+    return [] if is_packed and any(path.rglob("*.csv*")) else files
+
+
+def _table(records: Records, options: PatientOptions, seed: int) -> PatientTable:
+    name = labels.label_name(records.columns, options)
+    cases = labels.cases(records.columns[name], options.positive)
+    label = cases.groupby(records.stay[cases.index]).max().reindex(records.ids.index).to_numpy()
+    labels.require_both_classes(name, label, records.patients)
+    values, left_out = columns.usable(records, name, options)
+    categorical = [each for each, column in values.items() if cells.is_text(column)]
+    reasons = np.where(np.isnan(label), "The label is missing", "").astype(object)
+    moment, origins = _moment(records, cases), {each: each for each in values}
+    if records.hours is None:
+        records.per_stay(cases)
+        values = {each: records.per_stay(column) for each, column in values.items()}
+    else:
+        cutoffs, window = np.full(len(label), options.first_hours + INSTANT), None
+        if moment == "onset":
+            cutoffs, reasons = _before_onsets(records, cases, label, reasons, options, seed)
+            window = options.window_hours
+        values, origins = onset.summarise(values, records.stay, records.hours, cutoffs, window)
+    table = PatientTable(
+        pd.DataFrame(values, index=records.ids.index),
+        np.nan_to_num(label).astype(np.int64),
+        records.ids,
+        records.patients,
+        Schema(name, str(records.ids.name), moment, origins, categorical),
+        left_out,
+        {reason: int(n) for reason, n in pd.Series(reasons).value_counts().items() if reason},
+    )
+    return _informative(table.select(reasons == ""), [*options.keep, *(options.features or [])])
+
+
+def _moment(records: Records, cases: pd.Series) -> Moment:
+    if records.hours is None:
+        return "given"
+    if roles.find([str(cases.name)], [physionet.LABEL]):
+        return "onset"
+    by_stay = cases.groupby(records.stay[cases.index])
+    return "onset" if (by_stay.min() < by_stay.max()).any() else "first"
+
+
+def _before_onsets(
+    records: Records,
+    cases: pd.Series,
+    label: np.ndarray,
+    reasons: np.ndarray,
+    options: PatientOptions,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The hour at which each stay is cut off, and why any stay is not used."""
+    assert records.hours is not None
+    marked = cases.index[cases == 1]
+    starts = records.hours[marked].groupby(records.stay[marked]).min()
+    starts = starts.reindex(records.ids.index).to_numpy()
+    is_early_label = bool(roles.find([str(cases.name)], [physionet.LABEL]))
+    onsets = starts + physionet.LABEL_LEAD_HOURS * is_early_label
+    # A label that is on from the first row says only that the onset was no later.
+    too_soon = (starts == 0) | (onsets <= options.lead_hours)
+    ends = np.where(label == 0, records.hours.groupby(records.stay).max(), np.nan)
+    matched = onset.match(np.where(too_soon, np.nan, onsets), ends, options.controls, seed)
+    if (found := int((~np.isnan(matched) & (label == 1)).sum())) < FEWEST:
+        raise InputError(
+            f"The records are too short for lead_hours={options.lead_hours:g}: {found} cases have "
+            f"rows that long before their onset and controls who stayed as long. "
+            f"{FEWEST} are needed."
+        )
+    reasons = np.select(
+        [reasons != "", too_soon, np.isnan(matched) & (label == 1), np.isnan(matched)],
+        [
+            reasons,
+            "The onset came too soon to leave a record before the lead time",
+            "No control stayed until the hour of this onset",
+            "Not drawn as a control",
+        ],
+        "",
+    )
+    return matched - options.lead_hours, reasons
+
+
+def _informative(table: PatientTable, kept: list[str]) -> PatientTable:
+    useless = columns.uninformative(dict(table.values.items()), table.labels, kept)
+    names = [name for name in table.values if name not in useless]
+    table = replace(
+        table,
+        values=table.values[names],
+        schema=table.schema.only(names),
+        left_out=table.left_out | useless,
+    )
+    for reason, group in by_reason(table.left_out).items():
+        console.print(f"Left out, as {reason}: {', '.join(group)}.")
+    if not names:
+        raise InputError(f"No column is left to predict '{table.schema.label}' from.")
+    return table
+
+
+def by_reason(left_out: dict[str, str]) -> dict[str, list[str]]:
+    return {why: [n for n, its in left_out.items() if its == why] for why in left_out.values()}

@@ -1,0 +1,168 @@
+"""A source's rows, wide or as triplets, as columns that know their stay and their time."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from sepsis_data.cohort import Cohort
+from sepsis_data.errors import InputError
+from sepsis_data.patients import physionet
+from sepsis_data.patients.options import PatientOptions
+from sepsis_data.patients.table import Schema
+from sepsis_data.tables import cells, roles
+from sepsis_data.tables.long import Variables
+from sepsis_data.tables.times import elapsed_hours
+
+USUAL_NAMES = {
+    "patient": [*roles.USUAL_NAMES["patient"], "pid", "subject", "id"],
+    "stay": [*roles.USUAL_NAMES["stay"], "hadm_id", "encounter", "encounter_id", "visit_id"],
+    "time": [physionet.HOURS, *roles.USUAL_NAMES["time"], "hour", "step"],
+    "feature": ["feature", "variable", "feature_name", "parameter", "item", "concept", "code"],
+    "value": roles.USUAL_NAMES["value"],
+}
+# Rows for each id, on average. Few are readmissions, and many are a time series.
+FEW_ROWS, MANY_ROWS = 1.5, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Records:
+    """R rows of N stays.
+
+    Attributes:
+        columns: Each is indexed by its rows. A feature of a triplet table has only its own.
+        stay: (R,) the position of each row's stay.
+        hours: (R,) since the stay's first row; None in a table without times.
+        ids: (N,) of the stays.
+        patients: (N,) codes that are equal for the stays of one patient.
+        is_long: Whether the rows were triplets.
+    """
+
+    columns: dict[str, pd.Series]
+    stay: pd.Series
+    hours: pd.Series | None
+    ids: pd.Series
+    patients: np.ndarray
+    is_long: bool = False
+
+    @classmethod
+    def of_frame(cls, frame: pd.DataFrame, options: PatientOptions, like: Schema | None) -> Self:
+        """New patients are read `like` a model's own, and may lack columns that options name."""
+        if like and not (options.stay or options.patient):
+            options = replace(options, stay=like.key)
+        keys = _keys(frame.columns, options, strict=like is None)
+        owner, is_long = keys.get("stay") or keys.get("patient"), "feature" in keys
+        if is_long and not owner:
+            raise InputError(f"Set `patient` to the column of ids. {roles.listing(frame.columns)}")
+        ids = roles.stay_ids(frame[owner]) if owner else _row_ids(frame)
+        is_timed = _is_timed(ids, keys, options, like)
+        stay = pd.Series(pd.factorize(ids)[0] if is_long or is_timed else np.arange(len(ids)))
+        variables = Variables()
+        if is_long:
+            names = {"variable": keys["feature"], "value": keys["value"]}
+            variables = Variables.of(frame, names, options.ignore)
+        hours = _hours(frame[keys["time"]], stay, is_long, options) if is_timed else None
+        taken = [name for role, name in keys.items() if role != "time" or is_timed]
+        columns = dict(frame.drop(columns=[*taken, *variables.unit_column]).items())
+        is_first = ~stay.duplicated()
+        patients = roles.complete(frame[keys["patient"]]) if "patient" in keys else ids
+        codes = pd.factorize(patients[is_first])[0]
+        ids = ids[is_first].reset_index(drop=True)
+        return cls(columns | variables.columns, stay, hours, ids, codes, is_long)
+
+    @classmethod
+    def of_cohort(cls, cohort: Cohort, label: str) -> Self:
+        """Each stay at its first decision: any later moment would tell how long it lasted.
+
+        The label is a column of the stays, or a drug: whether it is given in the first step.
+        """
+        first, stays = cohort.steps.drop_duplicates("stay").reset_index(drop=True), cohort.stays
+        columns = dict(first[cohort.columns.dynamic].items())
+        columns |= dict(stays[[*cohort.columns.static, *roles.find(stays, [label])]].items())
+        grid = cohort.settings.get("action_grid") or {}
+        if label in cohort.columns.doses:
+            columns[label] = np.sign(first[label])
+        elif label in grid:
+            levels = np.unravel_index(first["action"].to_numpy(int), tuple(grid.values()))
+            columns[label] = pd.Series(np.sign(levels[list(grid).index(label)]), name=label)
+        stay = pd.Series(np.arange(len(stays)))
+        hours = pd.Series(0.0, stay.index)
+        return cls(columns, stay, hours, stays["stay"], pd.factorize(stays["patient"])[0])
+
+    def per_stay(self, column: pd.Series) -> pd.Series:
+        """(N,) the one value that each stay has in a column."""
+        pairs = pd.DataFrame({"stay": self.stay[column.index], "value": column})
+        pairs = pairs.dropna().drop_duplicates()
+        if (repeats := pairs["stay"].duplicated()).any():
+            raise InputError(
+                f"'{column.name}' has two values for {self.ids[pairs['stay'][repeats].iloc[0]]}. "
+                "Keep one, set `time` to the column that orders them, or list it in `ignore`."
+            )
+        return pairs.set_index("stay")["value"].reindex(self.ids.index).rename(column.name)
+
+
+def id_names(options: PatientOptions) -> list[str]:
+    chosen = [name for name in (options.patient, options.stay) if name]
+    return [*chosen, *USUAL_NAMES["patient"], *USUAL_NAMES["stay"]]
+
+
+def numbers_rows(column: pd.Series) -> bool:
+    """Whether it holds a different whole number in each row, in order or with few gaps."""
+    if column.dtype.kind not in "iuf" or len(column) < 20 or not column.is_unique:
+        return False
+    span = column.max() - column.min()
+    is_serial = column.is_monotonic_increasing or span < 10 * len(column) or column.min() >= 1e6
+    return bool((column % 1 == 0).all() and is_serial)
+
+
+def _is_timed(
+    ids: pd.Series, keys: Collection[str], options: PatientOptions, like: Schema | None
+) -> bool:
+    """Whether an id's rows are one stay's course, and not stays of their own."""
+    if "feature" in keys:
+        return "time" in keys
+    if like:
+        return "time" in keys and like.moment != "given"
+    rows_each = len(ids) / ids.nunique()
+    if "time" in keys:
+        return rows_each > (1 if options.time else FEW_ROWS)
+    if rows_each > MANY_ROWS:
+        raise InputError(
+            f"Each id in column '{ids.name}' has many rows. Set `time` to the column that orders "
+            "them, `feature` and `value` if they are triplets, or `stay` if each is a stay."
+        )
+    return False
+
+
+def _hours(times: pd.Series, stay: pd.Series, is_long: bool, options: PatientOptions) -> pd.Series:
+    """A triplet without a time, such as a patient's age, holds from the start."""
+    if roles.find([str(times.name)], [physionet.HOURS]):
+        times = times.rename("hours")
+    times = times if is_long else roles.complete(times)
+    return elapsed_hours(times, stay, options.date_format).fillna(0.0)
+
+
+def _row_ids(frame: pd.DataFrame) -> pd.Series:
+    first = frame.iloc[:, 0]
+    if numbers_rows(first) or (cells.is_text(first) and first.nunique() == len(first) >= 20):
+        return cells.to_ids(first)
+    return pd.Series(np.arange(1, len(frame) + 1), name="row")
+
+
+def _keys(names: Collection[str], options: PatientOptions, strict: bool) -> dict[str, str]:
+    chosen = [name for role in (*USUAL_NAMES, "label") if (name := getattr(options, role))]
+    taken = roles.find(names, [*options.ignore, *options.keep, *(options.features or []), *chosen])
+    free, keys = [name for name in names if name not in taken], {}
+    for role, usual in USUAL_NAMES.items():
+        name = getattr(options, role)
+        if name and strict:
+            roles.require(names, [name], role)
+        if matches := roles.find(names, [name] if name else []) or roles.find(free, usual):
+            keys[role] = matches[0]
+    if lacking := {"feature", "value"} - keys.keys():
+        if strict and (options.feature or options.value):
+            raise InputError(f"Triplets need `{lacking.pop()}` too. {roles.listing(names)}")
+        return {role: name for role, name in keys.items() if role not in ("feature", "value")}
+    return keys
