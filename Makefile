@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: quickstart test test-slow bench
+.PHONY: quickstart test test-slow test-gpu bench reference
 
 quickstart: $(INSTALLED)
 	$(BIN)/sepsis run quickstart
@@ -12,6 +12,13 @@ test: $(INSTALLED)
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow packages tests
+
+test-gpu: $(INSTALLED)
+	$(BIN)/pytest -m gpu -rs tests/test_devices.py
+	$(BIN)/python benchmarks/devices.py
+
+reference: $(INSTALLED)
+	$(BIN)/nox -s reference
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/run.py $(NAME)

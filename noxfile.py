@@ -49,6 +49,19 @@ def app(session):
     session.run(sys.executable, "-m", "pytest", "-q", "tests", *session.posargs)
 
 
+@nox.session
+def reference(session):
+    """Write each package's reference from its docstrings, into docs/reference."""
+    # pdoc skips the submodules of a package that has `__all__`, unless they are named.
+    modules = sorted(
+        ".".join(path.relative_to(source).with_suffix("").parts).removesuffix(".__init__")
+        for source in Path("packages").glob("*/src")
+        for path in source.rglob("*.py")
+    )
+    flags = ["--docformat", "google", "--no-search", "--output-directory", "docs/reference"]
+    session.run(sys.executable, "-W", "ignore", "-m", "pdoc", *flags, *modules)
+
+
 def with_siblings(name):
     project = tomllib.loads(Path(f"packages/{name}/pyproject.toml").read_text())["project"]
     names = (requirement.split("==")[0] for requirement in project["dependencies"])

@@ -5,7 +5,10 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -43,3 +46,22 @@ def seconds(work):
 def conclude(name, ratio, **details):
     """`ratio` is the peer's time over ours, in the worst case of the first target."""
     print(json.dumps({"name": name, "ratio": round(ratio, 2), **details}))
+
+
+def measure(*command):
+    """A command's seconds, CPU seconds, and peak gigabytes summed over its processes."""
+    start, before, peak = time.perf_counter(), sum(os.times()[2:4]), 0
+    process = psutil.Popen(list(map(str, command)), stdout=sys.stderr)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
+        time.sleep(0.1)
+    if process.returncode:
+        sys.exit(f"Failed: {' '.join(map(str, command))}")
+    wall, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - before
+    return {"seconds": round(wall, 1), "cpu": round(cpu, 1), "gb": round(peak / 1e9, 2)}
+
+
+def sepsis(*arguments):
+    return measure(sys.executable, "-m", "sepsis", *arguments)

@@ -20,6 +20,7 @@ from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.files import atomic, read_json, remove_unfinished, require_vacant, write_json
 from sepsis_data.page import cohort_page
+from sepsis_data.pooling import comparable_ids
 from sepsis_data.simulators import SIMULATORS
 
 FORMAT = 1
@@ -110,10 +111,7 @@ class RunFolder:
         }
         if len(logs) == 2 and all(source in SIMULATORS for source, _ in logs):
             return parts
-        split, ids = (
-            pd.read_parquet(self.split).astype(str),
-            cohort.stays[["stay", "patient"]].astype(str),
-        )
+        split, ids = comparable_ids(pd.read_parquet(self.split), cohort.stays[["stay", "patient"]])
         for part in (HELD_OUT, "test", "validation", "train"):
             seen = split[split["part"] == part]
             matches = ids["stay"].isin(seen["stay"]) | ids["patient"].isin(seen["patient"])

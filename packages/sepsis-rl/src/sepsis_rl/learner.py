@@ -119,6 +119,9 @@ class Learner(VersionedModule):
         self._compiles = self._is_plain and (is_long if self.compiled is None else self.compiled)
         self._compiled = CompiledUpdates(self.loss, self.move_targets, trainer.optimizers[0])
         self._table = None
+        # Batch normalisation needs the whole minibatch, so then every rank takes all of it.
+        is_normalised = any(isinstance(each, nn.BatchNorm1d) for each in self.modules())
+        self._sharers = 1 if is_normalised else trainer.world_size
 
     def on_train_end(self) -> None:
         del self._table, self._compiled
@@ -167,7 +170,8 @@ class Learner(VersionedModule):
             np.random.default_rng([seed, self.updates]).choice(len(table.rows), shape, p=p)
             for seed, p in zip(self.seeds, chances, strict=True)
         ]
-        return torch.from_numpy(np.stack(draws, axis=1)[..., rank_share()].copy()).to(self.device)
+        share = rank_share() if self._sharers > 1 else slice(None)
+        return torch.from_numpy(np.stack(draws, axis=1)[..., share].copy()).to(self.device)
 
     def _update_on_each(self, table: Transitions, rows: Tensor) -> Tensor:
         # One update of each epoch goes through Lightning's wrapper, which moves `global_step`.
@@ -185,7 +189,7 @@ class Learner(VersionedModule):
 
     def _update(self, batch: Transitions, backward: Callable, step: Callable) -> Tensor:
         # DDP averages over ranks, whose shares of a minibatch can differ by a row.
-        share = batch.rows.shape[1] * self.trainer.world_size / self.batch_size
+        share = batch.rows.shape[1] * self._sharers / self.batch_size
         losses = self.loss(batch) * share
         self.trainer.optimizers[0].zero_grad()
         backward(losses.sum())

@@ -5,7 +5,7 @@ Those that need torch import it inside `execute`, so that help and bad arguments
 
 from typing import Any
 
-DATA = "A database's folder, a cohort folder, a table, or a simulator's name."
+DATA = "A database's folder, a cohort folder, a table, or a simulator's name; A+B pools two."
 IMPORTS: dict[str, Any] = {
     "nargs": "+",
     "default": [],

@@ -9,6 +9,7 @@ from typing import Any, ParamSpec
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -82,6 +83,8 @@ def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace)
         axes.set(xlabel="Action", ylabel="Share of decisions", ylim=(0, top * 1.05 or 1))
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.yaxis.set_major_formatter(_percent)
+        if len(space.grid) == 1:
+            _label_doses(axes.xaxis, next(iter(space.grid)), space, offset=0)
         return figure
     grid = np.reshape(shares, list(space.grid.values()))
     axes.pcolormesh(grid, cmap="Blues", norm=PowerNorm(0.5, 0, top or 1), edgecolors="white")
@@ -95,16 +98,16 @@ def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace)
             va="center",
             color="white" if share > top / 3 else INK,
         )
-    for axis, (dose, count) in zip((axes.yaxis, axes.xaxis), space.grid.items(), strict=True):
-        levels = space.levels.get(dose)
-        labels = (
-            [each.replace(" to ", " to\n") for each in levels.labels]
-            if levels
-            else map(str, range(count))
-        )
-        axis.set_ticks(np.arange(count) + 0.5, list(labels), fontsize=8.5)
-        axis.set_label_text(f"{dose.capitalize()} ({levels.unit or 'dose' if levels else 'level'})")
+    for axis, dose in zip((axes.yaxis, axes.xaxis), space.grid, strict=True):
+        _label_doses(axis, dose, space, offset=0.5)
     return figure
+
+
+def _label_doses(axis: Axis, dose: str, space: ActionSpace, offset: float) -> None:
+    levels, places = space.levels.get(dose), np.arange(space.grid[dose])
+    labels = [each.replace(" to ", " to\n") for each in levels.labels] if levels else places
+    axis.set_ticks(places + offset, list(map(str, labels)), fontsize=8.5)
+    axis.set_label_text(f"{dose.capitalize()} ({levels.unit or 'dose' if levels else 'level'})")
 
 
 @image

@@ -13,7 +13,7 @@ from sepsis.training import Training
 from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
 from sepsis_data.files import atomic, write_json
-from sepsis_data.page.wording import SOURCES
+from sepsis_data.page.wording import source_title
 from sepsis_data.simulators import SIMULATORS
 
 RESULTS = "results.json"
@@ -35,7 +35,7 @@ def publish(
         "policies.html",
         results,
         cohort=cohort,
-        source=SOURCES.get(cohort.source, cohort.source),
+        source=source_title(cohort.source),
         is_simulated=cohort.source in SIMULATORS,
         space=actions,
         encoders=encoders,

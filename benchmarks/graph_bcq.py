@@ -1,0 +1,51 @@
+"""`sepsis run graph-bcq` whole: its time and memory, and whether the paper's score ranks rightly.
+
+python benchmarks/graph_bcq.py FOLDER
+
+Every seed of every kept checkpoint is rolled out in the simulator, and set beside its score.
+"""
+
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+from harness import sepsis
+
+from sepsis import load_policy
+from sepsis.report.figures import SMOOTHING
+from sepsis.truth import Truth
+from sepsis_data.cohort import Cohort
+from sepsis_rl.learner import Learner
+
+
+def checkpoints(run):
+    truth = Truth.behind(Cohort.load(run / "private/cohort"))
+    for folder in sorted(run.glob("learners/*")):
+        policy = load_policy(run, folder.name)
+        history = json.loads((folder / "history.json").read_text())["metrics"]
+        for learner in map(Learner.restore, folder.glob("epoch-*.ckpt")):
+            for seed in learner.seeds:
+                scores = pd.Series(dict(history[f"softmax_q_wis/seed_{seed}"]))
+                yield {
+                    "policy": folder.name,
+                    "seed": seed,
+                    "updates": learner.updates,
+                    "score": scores.ewm(alpha=SMOOTHING).mean()[learner.updates],
+                    "truth": truth.of_policy(replace(policy, learner=learner, seed=seed)),
+                }
+
+
+run = Path(sys.argv[1])
+print(json.dumps(sepsis("run", "graph-bcq", "--out", run)), flush=True)
+table = pd.DataFrame(checkpoints(run))
+last = table[table["updates"] == table["updates"].max()]
+print(last.round(4).to_string(index=False))
+print(last.groupby("policy")[["score", "truth"]].agg(["mean", "std"]).round(4))
+print(table.groupby("updates")[["score", "truth"]].mean().round(4))
+ranks = {
+    name: round(rows["score"].corr(rows["truth"], method="spearman"), 2)
+    for name, rows in {"last": last, "all": table}.items()
+}
+print(json.dumps({"spearman": ranks, "truth": [table["truth"].min(), table["truth"].max()]}))
