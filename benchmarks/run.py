@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["graph", "bcq", "learners", "encoders", "ope", "ope_scale", "fqe", "cohort"]
+NAMES = ["graph", "bcq", "learners", "encoders", "ope", "ope_scale", "fqe", "cohort", "triplet"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:
