@@ -1,11 +1,7 @@
 description: A dueling DQN with and without a limit on vasopressor jumps, audited in pregnancy.
 data: maternal
 seed: 0
-cohort:
-  outcome: 90d
-  exclude_untreated: true
-  exclude_withdrawal: true
-  exclude_extreme_volumes: true
+cohort: {window: paper, outcome: 90d}
 split: [0.7, 0.1, 0.2]
 features: ai-clinician
 reward: sofa-lactate

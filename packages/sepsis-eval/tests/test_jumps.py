@@ -44,7 +44,9 @@ def test_a_random_policy_gets_its_expected_count():
     )
 
 
-@pytest.mark.parametrize(("jumpy", "is_shown"), [(0, True), (10, False), (11, True), (20, False)])
-def test_a_few_patients_are_withheld(jumpy, is_shown):
+@pytest.mark.parametrize(
+    ("jumpy", "shown"), [(0, 0), (10, "under 11"), (11, 11), (20, "all but under 11")]
+)
+def test_a_few_patients_are_withheld(jumpy, shown):
     found = jumps(cohort([[0, 2]] * jumpy + [[0, 0]] * (30 - jumpy)), SPACE, {}, GENTLE)
-    assert found.notna().to_numpy().tolist() == [[is_shown] * 2]
+    assert found.to_numpy().tolist() == [[shown] * 2]

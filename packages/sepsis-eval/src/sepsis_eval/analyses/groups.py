@@ -59,11 +59,8 @@ def at_first_decision(cohort: Cohort) -> pd.DataFrame:
     """
     first = cohort.steps.iloc[cohort.firsts].reset_index(drop=True)
     features = [name for name in cohort.columns.features if name in first]
-    table = (
-        cohort.stays.reset_index(drop=True)
-        .join(first[features], rsuffix=" by step")
-        .rename(columns=str.casefold)
-    )
+    table = pd.concat([cohort.stays.reset_index(drop=True), first[features]], axis=1)
+    table = table.rename(columns=str.casefold)
     table = table.loc[:, ~table.columns.duplicated()]
     categories: dict[str, pd.Series] = {}
     for name, is_indicator, label in (each.partition("=") for each in table):

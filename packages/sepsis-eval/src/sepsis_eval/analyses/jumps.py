@@ -10,6 +10,7 @@ import pandas as pd
 
 from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
+from sepsis_data.privacy import FEWEST
 from sepsis_eval.analyses.audit import recorded
 from sepsis_eval.analyses.small_cells import is_small
 from sepsis_rl.limits import Limits, latest_actions
@@ -22,7 +23,7 @@ def jumps(
 
     `from_given` measures each decision from the dose that the patient was really on, and
     `from_advice` from the policy's own advice a step before. A policy that draws its actions at
-    random gets its expected count. A count is null if it, or the rest, is under 11 but not 0.
+    random gets its expected count. A count that would describe a few patients is given in words.
     """
     known, tables = recorded(cohort, space, policies)
     is_gentle, given = gentle.table(space).numpy(), latest_actions(cohort, space)[known]
@@ -48,7 +49,9 @@ def _never_jumps(
     return pd.Series(so_far.sum(1)).groupby(stays).last()
 
 
-def _count(spared: pd.Series, patients: np.ndarray) -> float:
+def _count(spared: pd.Series, patients: np.ndarray) -> float | str:
     by_patient = spared.groupby(patients[spared.index]).prod()
     count = round(float((1 - by_patient).sum()), 3) + 0.0
-    return np.nan if is_small(count, len(by_patient)) else count
+    if not is_small(count, len(by_patient)):
+        return count
+    return f"under {FEWEST}" if count < FEWEST else f"all but under {FEWEST}"

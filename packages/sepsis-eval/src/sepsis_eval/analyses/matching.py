@@ -157,7 +157,7 @@ class Matched:
             if not hides_a_few(audited[known]):
                 row[arm] = np.average(audited[known], weights=weights[known])
                 row[f"{arm}_sd"] = np.cov(audited[known], aweights=weights[known]) ** 0.5
-        ours, theirs = values.iloc[self.drawn].dropna(), values.iloc[self.others].dropna()
+        ours, theirs = (values.iloc[rows].dropna() for rows in (self.sets[:, 0], self.others))
         sd = ((ours.var() + theirs.var()) / 2) ** 0.5 or np.inf
         is_shown = not (hides_a_few(ours.to_numpy()) or hides_a_few(theirs.to_numpy()))
         row["after"] = (row["group"] - row["controls"]) / sd
