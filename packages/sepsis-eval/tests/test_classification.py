@@ -77,6 +77,15 @@ def test_intervals_cover_the_truth_although_splits_overlap():
     assert 0.93 < np.mean(covered) < 0.97
 
 
+def test_splits_that_agree_by_luck_do_not_hide_that_cases_are_few():
+    label, score = (np.arange(1000) < 20) * 1, np.random.default_rng(0).random(1000)
+    rows = pd.DataFrame({"label": label, "score": score, "risk": score, "flagged": score > 0.5})
+    predictions = pd.concat(rows.assign(model="one", split=split) for split in range(2))
+    auc = summarise(predictions, label, 0.3, "one")["metrics"].iloc[0]
+    mann_whitney_sd = (1001 / (12 * 20 * 980)) ** 0.5
+    assert auc["high"] - auc["low"] == pytest.approx(2 * 1.96 * mann_whitney_sd, rel=0.1)
+
+
 def test_a_perfect_model_has_perfect_curves_and_still_an_interval():
     label = np.arange(40) % 2
     rows = pd.DataFrame({"row": range(40), "label": label, "risk": label, "flagged": label == 1})

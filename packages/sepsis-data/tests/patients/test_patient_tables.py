@@ -27,8 +27,8 @@ def wide():
 
 def test_wide_triplet_and_excel_forms_agree(wide, tmp_path):
     triplets = wide.melt("patient", var_name="Feature", value_name="Value").dropna()
-    triplets.sort_values("patient").to_csv(tmp_path / "long.csv", sep=";", index=False)
-    wide.to_excel(tmp_path / "wide.xlsx", index=False, startrow=2)
+    triplets.sample(frac=1, random_state=0).to_csv(tmp_path / "long.csv", sep=";", index=False)
+    wide.iloc[::-1, ::-1].to_excel(tmp_path / "wide.xlsx", index=False, startrow=2)
     expected = load_patients(wide)
     assert list(expected.values) == ["lactate", "sex", "ward"]
     assert expected.labels.tolist() == (wide["sepsis"] == "yes").tolist()

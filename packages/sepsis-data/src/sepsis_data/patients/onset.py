@@ -54,7 +54,9 @@ def summarise(
     With `window_hours`, a number that changes also gets its lowest and highest value and its count
     in that many hours before the cutoff. `wanted`, if given, settles which do.
     """
-    stays, values, origins = pd.RangeIndex(len(cutoffs)), {}, {}
+    values: dict[str, pd.Series] = {}
+    origins: dict[str, str] = {}
+    stays = pd.RangeIndex(len(cutoffs))
     age = pd.Series(cutoffs[stay.to_numpy()] - hours.to_numpy())
     for name, column in columns.items():
         known = column.dropna()

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,16 @@ import pandas as pd
 from sepsis_data import sources
 from sepsis_data.console import console
 from sepsis_data.errors import InputError
+from sepsis_data.messages import naming
 from sepsis_data.patients import columns, labels, onset, physionet
 from sepsis_data.patients.options import PatientOptions
 from sepsis_data.patients.records import Records, id_names
 from sepsis_data.patients.table import Moment, PatientTable, Schema
 from sepsis_data.privacy import FEWEST
 from sepsis_data.tables import cells, read_frame, roles
-from sepsis_data.tables.frames import naming, tidy
+from sepsis_data.tables.frames import tidy
 
-Data = str | Path | pd.DataFrame
+Data: TypeAlias = str | Path | pd.DataFrame
 INSTANT = 1e-4  # Hours; less than the second that times are rounded to.
 
 
@@ -182,7 +184,7 @@ def _before_onsets(
 
 def _informative(table: PatientTable, kept: list[str]) -> PatientTable:
     useless = columns.uninformative(dict(table.values.items()), table.labels, kept)
-    names = [name for name in table.values if name not in useless]
+    names = sorted((name for name in table.values if name not in useless), key=cells.fold)
     table = replace(
         table,
         values=table.values[names],

@@ -58,7 +58,7 @@ class Records:
             raise InputError(f"Set `patient` to the column of ids. {roles.listing(frame.columns)}")
         ids = roles.stay_ids(frame[owner]) if owner else _row_ids(frame)
         is_timed = _is_timed(ids, keys, options, like)
-        stay = pd.Series(pd.factorize(ids)[0] if is_long or is_timed else np.arange(len(ids)))
+        stay = _positions(ids, is_long or is_timed, sort=like is None)
         variables = Variables()
         if is_long:
             names = {"variable": keys["feature"], "value": keys["value"]}
@@ -66,10 +66,10 @@ class Records:
         hours = _hours(frame[keys["time"]], stay, is_long, options) if is_timed else None
         taken = [name for role, name in keys.items() if role != "time" or is_timed]
         columns = dict(frame.drop(columns=[*taken, *variables.unit_column]).items())
-        is_first = ~stay.duplicated()
+        first_rows = stay.drop_duplicates().sort_values().index
         patients = roles.complete(frame[keys["patient"]]) if "patient" in keys else ids
-        codes = pd.factorize(patients[is_first])[0]
-        ids = ids[is_first].reset_index(drop=True)
+        codes = pd.factorize(patients[first_rows])[0]
+        ids = ids[first_rows].reset_index(drop=True)
         return cls(columns | variables.columns, stay, hours, ids, codes, is_long)
 
     @classmethod
@@ -109,12 +109,19 @@ def id_names(options: PatientOptions) -> list[str]:
 
 
 def numbers_rows(column: pd.Series) -> bool:
-    """Whether it holds a different whole number in each row, in order or with few gaps."""
+    """Whether it holds a different whole number in each row, in a way that luck would not."""
     if column.dtype.kind not in "iuf" or len(column) < 20 or not column.is_unique:
         return False
-    span = column.max() - column.min()
-    is_serial = column.is_monotonic_increasing or span < 10 * len(column) or column.min() >= 1e6
+    expected_ties = len(column) ** 2 / (2 * (column.max() - column.min()))
+    is_serial = column.is_monotonic_increasing or expected_ties > 9 or column.min() >= 1e5
     return bool((column % 1 == 0).all() and is_serial)
+
+
+def _positions(ids: pd.Series, merge: bool, sort: bool) -> pd.Series:
+    """Each row's stay. Training sorts them, so that the order of a file's rows changes nothing."""
+    if merge:
+        return pd.Series(pd.factorize(ids, sort=sort)[0])
+    return pd.Series(ids.argsort(kind="stable").argsort() if sort else np.arange(len(ids)))
 
 
 def _is_timed(

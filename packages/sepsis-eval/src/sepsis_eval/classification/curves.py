@@ -8,7 +8,7 @@ from sepsis_data.privacy import FEWEST
 from sepsis_eval.intervals import wilson
 
 GRID = np.linspace(0, 1, 51).round(2)
-MOST_BINS, STAYS_A_BIN = 10, 50
+MOST_BINS = 10
 
 
 def curves(predictions: pd.DataFrame, patients: np.ndarray) -> dict[str, pd.DataFrame]:
@@ -43,7 +43,8 @@ def _precision(rows: pd.DataFrame) -> np.ndarray:
 def _calibration(rows: pd.DataFrame, patients: np.ndarray) -> list[dict[str, float]]:
     """Bins of equal size. A patient who is tested in several splits counts once in an interval."""
     ordered, stays = rows.sort_values("risk", kind="stable"), rows["row"].nunique()
-    bins = int(np.clip(stays // STAYS_A_BIN, 2, MOST_BINS))
+    rarer = rows.drop_duplicates("row")["label"].value_counts().min()
+    bins = int(np.clip(rarer // (FEWEST + 1), 2, MOST_BINS))
     points = []
     for _, part in ordered.groupby(np.arange(len(rows)) * bins // len(rows)):
         if (distinct := len(np.unique(patients[part["row"]]))) >= FEWEST:

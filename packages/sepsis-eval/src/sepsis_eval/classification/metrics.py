@@ -81,7 +81,8 @@ def _interval(name: str, values: np.ndarray, labels: np.ndarray, test_share: flo
     """Splits that all agree, as on a perfect score, still leave the doubt of a finite table."""
     estimate = over_splits(values, test_share)
     if name != "brier":
-        cases = int(labels.sum())
-        n = {"sensitivity": cases, "specificity": len(labels) - cases}.get(name, len(labels))
-        estimate = estimate.covering(wilson(estimate.value, n))
+        others, cases = np.bincount(labels).tolist()
+        # The AUC's is the n at which a share of one half has the variance of a chance AUC.
+        sizes = {"sensitivity": cases, "specificity": others, "auc": 3 / (1 / cases + 1 / others)}
+        estimate = estimate.covering(wilson(estimate.value, sizes.get(name, len(labels))))
     return estimate.clipped()

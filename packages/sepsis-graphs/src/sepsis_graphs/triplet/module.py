@@ -140,7 +140,7 @@ class TripletGCN(VersionedModule):
 
     def configure_optimizers(self) -> Any:
         rest = [each for each in self.parameters() if each is not self.network.z]
-        groups = [{"params": rest}, {"params": [self.network.z], "lr": self.embedding_lr}]
+        groups: Any = [{"params": rest}, {"params": [self.network.z], "lr": self.embedding_lr}]
         optimizer = torch.optim.Adam(groups, self.lr, fused=True)
         updates = int(self.trainer.estimated_stepping_batches)
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, updates)

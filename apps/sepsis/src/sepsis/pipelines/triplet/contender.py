@@ -77,8 +77,8 @@ class GraphContender:
             yield trainer
 
     def build(self, n_features: int, n_static: int, n_levels: int, tuned: Settings) -> TripletGCN:
-        fixed: dict[str, Any] = {} if self.extended else PAPER_MODEL
-        return TripletGCN(n_features, n_static, n_levels, **fixed | tuned | self.model)
+        arguments: dict[str, Any] = ({} if self.extended else PAPER_MODEL) | tuned | self.model
+        return TripletGCN(n_features, n_static, n_levels, **arguments)
 
     def new_trainer(self, epochs: int) -> Trainer:
         silence_advice()
