@@ -64,6 +64,7 @@ class Simulator:
         drugs: The doses behind the levels of every drug of `action_grid`, if they have any.
         units: Of the features that have one.
         step_hours: The time between decisions, if it stands for any.
+        caveats: What a report on its patients must tell the reader.
     """
 
     name: str
@@ -84,6 +85,7 @@ class Simulator:
     drugs: dict[str, Drug] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)
     step_hours: float | None = None
+    caveats: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if not 0 <= self.noise < np.inf:
@@ -165,9 +167,9 @@ class Simulator:
         by_stay = [*self.static, *self.groups]
         stays = stays.join(steps.groupby("stay")[by_stay].max())
         steps = steps.drop(columns=by_stay)
+        optional = {"step_hours": self.step_hours, "caveats": self.caveats}
         settings = settings | {"action_grid": self.action_grid}
-        if self.step_hours:
-            settings["step_hours"] = self.step_hours
+        settings |= {name: value for name, value in optional.items() if value}
         if self.drugs:
             levels = np.unravel_index(steps["action"], tuple(self.action_grid.values()))
             for name, level in zip(self.action_grid, levels, strict=True):

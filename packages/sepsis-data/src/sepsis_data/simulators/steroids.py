@@ -8,6 +8,10 @@ import numpy as np
 from sepsis_data.simulators.simulator import Drug, Simulator
 
 HYDROCORTISONE = Drug(doses=[0, 50, 200, 300, 400], edges=[100, 200, 300], unit="mg")
+SYNTHETIC = (
+    "These patients are synthetic, and the effects of steroids on them are invented. Nothing here "
+    "is evidence on whom to treat."
+)
 RESPONDERS = 0.35
 FIRST_SEVERITY = [0.15, 0.3, 0.27, 0.2, 0.08]
 SHOCK = 3  # The severity from which a patient is in septic shock.
@@ -66,6 +70,7 @@ def steroids(noise: float = 1.0) -> Simulator:
         drugs={"steroid": HYDROCORTISONE},
         units={name: each[4] for name, each in SIGNS.items() if each[4]},
         step_hours=24,
+        caveats=[SYNTHETIC],
     )
 
 
