@@ -118,3 +118,16 @@ def test_a_demo_is_downloaded_from_a_mirror_and_checked(
     assert "already exists" in again
     assert "icustays.csv.gz does not match its checksum" in spoilt
     assert not Path("other").exists()
+
+
+def test_the_steroids_recipe_runs_on_every_numeric_item_of_amsterdamumcdb(sepsis, amsterdam):
+    settings = ["cohort.numeric_items=true", "trainer.max_epochs=2"]
+    settings += ["learners.actor-critic.model.updates_per_epoch=10"]
+    sepsis("run", "steroids", "--data", amsterdam, "--out", "run", "--set", *settings)
+    preparation = json.loads(Path("run/policies.json").read_text())["preparation"]
+    assert preparation["actions"]["levels"]["steroid"]["edges"] == [100, 200, 300]
+    items = {name.partition(" [")[0] for name in preparation["items"]}
+    assert {"CRP (bloed)", "Noradrenaline"} <= items
+    assert not {"A_Apache_Score", "Hydrocortison (Solu Cortef)"} & items
+    assert json.loads(Path("run/results.json").read_text())["policies"][0]["verdict"] == "undecided"
+    assert "AmsterdamUMCdb" in Path("run/report.html").read_text()

@@ -67,6 +67,10 @@ def test_cohorts_that_mean_different_things_are_refused(cohorts):
         "actions against doses": [north, read_table(SOUTH.rename(columns={"action": "fluid"}))],
         "unit of weight: kg against lb": [with_unit(north, "kg"), with_unit(south, "lb")],
         "outcome: icu against 90d": [with_outcome(north, "icu"), with_outcome(south, "90d")],
+        "column weight: numbers against text": [
+            north,
+            read_table(NORTH.assign(weight="high"), TableOptions(groups=["weight"])),
+        ],
         "the same stays": [north, north],
     }
     for message, pair in refused.items():
@@ -95,3 +99,11 @@ def test_a_pooled_patient_is_recognised_in_their_own_source(cohorts):
     assert alone["patient"].isin(pooled["patient"]).all()
     again, _ = comparable_ids(both, pool(cohorts[::-1], ["south", "north"]).stays)
     assert again["patient"].is_unique
+
+
+def test_logs_that_left_nobody_out_pool_and_can_be_pooled_again(tmp_path):
+    logs = [load_cohort("diabetes", CohortOptions(episodes=3, seed=seed)) for seed in range(3)]
+    pool([pool(logs[:2]), logs[2]]).save(tmp_path / "all")
+    pooled = Cohort.load(tmp_path / "all")
+    assert pooled.stays["source"].value_counts().tolist() == [3, 3, 3]
+    assert (len(pooled.steps), len(pooled.excluded)) == (sum(len(log.steps) for log in logs), 0)

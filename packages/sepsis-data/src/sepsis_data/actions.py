@@ -17,7 +17,6 @@ DEFAULT_BINS = {"fluid": 5, "vasopressor": 5}
 # Hydrocortisone equivalents in mg a day: none, to 100, to 200, to 300, and more.
 STEROID_BINS = {"steroid": [100.0, 200.0, 300.0]}
 ROUNDING = 1e-6  # A dose that is summed from shares may miss an edge by this fraction.
-NO_AMOUNTS = {("mimic-iii", "steroid"): "MIMIC-III's orders do not say how often a dose is given."}
 
 Bins = dict[str, int | list[float]]
 
@@ -180,9 +179,13 @@ def _require_some_dose(cohort: Cohort, doses: list[str]) -> None:
     given = cohort.steps[doses]
     if (given > 0).any(axis=None):
         return
-    unknown = given.isna().any(axis=None)
-    why = NO_AMOUNTS.get((cohort.source, *doses), "The doses that it has are of unknown size.")
+    if not given.isna().any(axis=None):
+        why = "No patient in it was given any."
+    elif (cohort.source, doses) == ("mimic-iii", ["steroid"]):
+        why = "MIMIC-III's orders do not say how often a dose is given."
+    else:
+        why = "The doses that it has are of unknown size."
     raise InputError(
         f"The data has no usable {' or '.join(doses)} records, so there is no choice of treatment "
-        f"to learn from. {why if unknown else 'No patient in it was given any.'}"
+        f"to learn from. {why}"
     )

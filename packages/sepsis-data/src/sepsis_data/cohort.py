@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
+from json import JSONDecodeError
 from pathlib import Path
 from typing import Any, Self
 
@@ -196,5 +197,5 @@ def _read(path: Path) -> pd.DataFrame:
     with naming(path):
         try:
             return read_steps(path) if path.stem == "steps" else read_parquet(path)
-        except (OSError, ArrowException) as error:
+        except (OSError, ArrowException, JSONDecodeError) as error:
             raise InputError(f"It is missing or damaged: {error}") from error

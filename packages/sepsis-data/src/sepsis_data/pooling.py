@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import Any
 
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.console import console
@@ -91,6 +92,8 @@ def _terms(cohort: Cohort) -> dict[str, Any]:
     settings, columns = cohort.settings, cohort.columns
     stated = ("outcome", "vasopressor_factors", "fluid_factors", "noise", "dose_edges")
     hours = settings.get("step_hours")
+    labels = {name for name in columns.groups if not is_numeric_dtype(cohort.stays[name])}
+    described = [*columns.features, *columns.groups]
     return {
         "step_hours": f"{hours:g}" if hours else "not set",
         "treatments": "actions" if columns.n_actions or not columns.doses else "doses",
@@ -98,6 +101,7 @@ def _terms(cohort: Cohort) -> dict[str, Any]:
         "scale": "standardised" if cohort.source.endswith("-scaled") else "as measured",
         **{name: settings[name] for name in stated if settings.get(name) is not None},
         **{f"the unit of {name}": unit.lower() for name, unit in columns.units.items()},
+        **{f"column {name}": "text" if name in labels else "numbers" for name in described},
     }
 
 
@@ -109,12 +113,17 @@ def _require_distinct(cohorts: Sequence[Cohort], stays: pd.DataFrame) -> None:
 
 def _labels(cohorts: Sequence[Cohort], names: Sequence[str] | None) -> list[str]:
     sources = [each.source for each in cohorts]
-    if names is None or len(set(names)) < len(sources):
-        names = [f"{source}-{number}" for number, source in enumerate(sources, 1)]
+    taken = {label for each in cohorts if _is_pool(each) for label in each.stays[GROUP].unique()}
+    if names is None or len(set(names) - taken) < len(sources):
+        names = [f"{source}-{number}" for number, source in enumerate(sources, len(taken) + 1)]
     return [
         source if source in SOURCES or sources.count(source) == 1 else name.replace(":", " ")
         for source, name in zip(sources, names, strict=True)
     ]
+
+
+def _is_pool(cohort: Cohort) -> bool:
+    return bool(cohort.settings.get("pooled"))
 
 
 def _columns(cohorts: Sequence[Cohort]) -> Columns:
@@ -126,8 +135,8 @@ def _columns(cohorts: Sequence[Cohort]) -> Columns:
     for role in ("on_request", "static", "groups"):
         union[role] = [name for name in union[role] if name not in taken]
         taken |= set(union[role])
-    if GROUP in taken and GROUP not in union["groups"]:
-        raise InputError(f"A feature is named {GROUP}, as the group of pooled stays is. Rename it.")
+    if any(GROUP in [*c.stays, *c.steps] and not _is_pool(c) for c in cohorts):
+        raise InputError(f"A column is named {GROUP}, as the group of pooled stays is. Rename it.")
     return Columns(
         **union | {"groups": _union([union["groups"], [GROUP]])},
         n_actions=max(columns["n_actions"] or 0 for columns in each) or None,
@@ -139,7 +148,7 @@ def _labelled(cohort: Cohort, label: str, pooled: Columns) -> Cohort:
     """With the pool's ids, and each column in the table in which the pool has it."""
 
     def marked(table: pd.DataFrame) -> pd.DataFrame:
-        if GROUP in cohort.columns.groups:  # It is a pool itself.
+        if _is_pool(cohort):
             return table
         return table.assign(**{n: f"{label}:" + table[n].astype(str) for n in table.filter(IDS)})
 
@@ -171,7 +180,7 @@ def _settings(cohorts: Sequence[Cohort]) -> dict[str, Any]:
     if {"mimic-iii", "mimic-iv"} <= {each.source for each in cohorts}:
         console.print(OVERLAP)
         caveats.append(OVERLAP)
-    return shared | ({"caveats": caveats} if caveats else {})
+    return shared | {"pooled": True} | ({"caveats": caveats} if caveats else {})
 
 
 def _quality(cohorts: Sequence[Cohort]) -> list[dict[str, Any]]:

@@ -80,7 +80,7 @@ def parts(data: str | Path) -> list[str]:
 
 
 def _exists(data: str) -> bool:
-    return data in SIMULATORS or Path(_expanded(data)).exists()
+    return data in SIMULATORS or (data != "" and Path(_expanded(data)).exists())
 
 
 def _expanded(data: str) -> str:
