@@ -258,3 +258,11 @@ def test_items_are_filled_forward_and_may_be_absent_from_other_patients():
     assert stays.observed[:2].tolist() == [[True, True, False, True], [True, False, False, True]]
     with pytest.raises(InputError, match="no feature named a, mean"):
         fitted(with_items())
+
+
+def test_a_fixed_level_that_few_patients_got_does_not_show_their_doses():
+    cohort = with_items()
+    steroid = np.repeat([0, 40, 170, 1130.15], [78, 11, 10, 1])
+    steps, columns = cohort.steps.assign(steroid=steroid), Columns(doses=["steroid"])
+    space = ActionSpace.fit(replace(cohort, steps=steps, columns=columns), STEROID_BINS)
+    assert space.levels["steroid"].medians == [0, 40, 150, None, 300]

@@ -12,6 +12,7 @@ import pandas as pd
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.limits import MOST_ACTIONS
+from sepsis_data.privacy import FEWEST
 
 DEFAULT_BINS = {"fluid": 5, "vasopressor": 5}
 # Hydrocortisone equivalents in mg a day: none, to 100, to 200, to 300, and more.
@@ -27,7 +28,8 @@ class Levels:
 
     Attributes:
         edges: The doses that part levels 1 and up.
-        medians: The training patients' median dose at each level; None where none got it.
+        medians: The training patients' median dose at each level; None where none got it. With
+            fixed edges, a level that few got has its middle instead, and the highest its edge.
         unit: The unit of both.
         hours: For a volume, the length of a whole step. A step cut short is scaled up to it.
     """
@@ -49,6 +51,8 @@ class Levels:
         else:
             edges = np.array(bins, dtype=float)
         medians = pd.Series(doses).groupby(_level(doses, edges)).median()
+        if not isinstance(bins, int):
+            medians = _without_few(medians, cohort, _level(doses, edges), edges)
         typical = [float(medians[i]) if i in medians else None for i in range(1, len(edges) + 2)]
         return cls(edges.tolist(), [0.0, *typical], cohort.columns.units.get(dose, ""), hours)
 
@@ -139,6 +143,16 @@ def with_known_actions(cohort: Cohort, space: ActionSpace) -> Cohort:
         )
     has_some = np.logical_or.reduceat(is_known, cohort.firsts)
     return cohort.excluding(~has_some, "no step with its treatment on record")
+
+
+def _without_few(
+    medians: pd.Series, cohort: Cohort, levels: np.ndarray, edges: np.ndarray
+) -> pd.Series:
+    """A run's folder may be shared, and the median of a rare level is nearly one patient's dose."""
+    patients = pd.Series(cohort.stays["patient"].to_numpy().repeat(cohort.lengths))
+    bounds = np.r_[0, edges, edges[-1:]]
+    middles = pd.Series((bounds[:-1] + bounds[1:]) / 2, range(1, len(bounds)))
+    return medians.mask(patients.groupby(levels).nunique() < FEWEST, middles).dropna()
 
 
 def _per_whole_step(steps: pd.DataFrame, dose: str, hours: float | None) -> np.ndarray:
