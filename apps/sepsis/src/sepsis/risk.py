@@ -1,6 +1,6 @@
 """A run's Triplet-GCN, ready to score new patients without any of those it learned from."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -65,7 +65,7 @@ class RiskModel:
         A patient's risk does not depend on who else is in `data`. `options` are those of
         `PatientOptions`, for data whose ids, times or triplets are named unlike the run's.
         """
-        values = load_unlabelled(data, replace(self.options, **options), self.schema)
+        values = load_unlabelled(data, self.options, self.schema, **options)
         for name, example in self.coding.unseen(values).items():
             console.print(f"'{example}' in column '{name}' was rare or unseen in training.")
         for name in values.columns[values.isna().all()] if len(values) >= MANY else []:

@@ -39,6 +39,14 @@ def test_wide_triplet_and_excel_forms_agree(wide, tmp_path):
         assert table.labels.tolist() == expected.labels.tolist()
 
 
+def test_a_folder_stands_for_its_only_table(wide, tmp_path):
+    wide.to_csv(tmp_path / "ward.csv", index=False)
+    assert len(load_patients(tmp_path)) == 90
+    wide.to_csv(tmp_path / "other.csv", index=False)
+    with pytest.raises(InputError):
+        load_patients(tmp_path)
+
+
 def test_ids_constants_and_leaks_are_left_out(wide):
     is_case = wide["sepsis"] == "yes"
     unwanted = {
@@ -105,6 +113,8 @@ def test_new_patients_need_the_models_columns_and_no_label(wide):
     pd.testing.assert_frame_equal(values.reset_index(drop=True), table.values.head(3))
     with pytest.raises(InputError, match="no column 'ward'"):
         load_unlabelled(wide.drop(columns="ward"), options, table.schema)
+    with pytest.raises(InputError, match="no column 'chart' for `patient`"):
+        load_unlabelled(new, options, table.schema, patient="chart")
     with pytest.raises(InputError, match="'lactate' holds 'low'"):
         load_unlabelled(new.assign(LACTATE="low"), options, table.schema)
     one = pd.DataFrame({"patient": ["a"], "feature": ["lactate"], "value": [2.0]})

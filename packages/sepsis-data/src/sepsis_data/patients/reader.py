@@ -2,8 +2,7 @@
 
 import hashlib
 from dataclasses import replace
-from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,13 +13,12 @@ from sepsis_data.errors import InputError
 from sepsis_data.messages import naming
 from sepsis_data.patients import columns, labels, onset, physionet
 from sepsis_data.patients.options import PatientOptions
-from sepsis_data.patients.records import Records, id_names
+from sepsis_data.patients.origins import Data, read_records, title
+from sepsis_data.patients.records import Records
 from sepsis_data.patients.table import Moment, PatientTable, Schema
 from sepsis_data.privacy import FEWEST
-from sepsis_data.tables import cells, read_frame, roles
-from sepsis_data.tables.frames import tidy
+from sepsis_data.tables import cells, roles
 
-Data: TypeAlias = str | Path | pd.DataFrame
 INSTANT = 1e-4  # Hours; less than the second that times are rounded to.
 
 
@@ -37,17 +35,21 @@ def load_patients(data: Data, options: PatientOptions | None = None, seed: int =
     ):
         # Its patients are all septic, and their first state says next to nothing of death.
         options = replace(options, label=options.label or "vasopressor")
-    records = _records(data, options, seed)
-    with naming(_title(data)):
+    records = read_records(data, options, seed)
+    with naming(title(data)):
         return _table(records, options, seed)
 
 
 def load_unlabelled(
-    data: Data, options: PatientOptions, schema: Schema, seed: int = 0
+    data: Data, options: PatientOptions, schema: Schema, **renamed: Any
 ) -> pd.DataFrame:
-    """The schema's features, indexed by id. A model of onsets sees each record to its end."""
-    records = _records(data, options, seed, schema)
-    with naming(_title(data)):
+    """The schema's features, indexed by id. A model of onsets sees each record to its end.
+
+    `renamed` are options that differ from those of the model's own data.
+    """
+    options = replace(options, **renamed)
+    records = read_records(data, options, 0, schema, renamed)
+    with naming(title(data)):
         values = columns.expected(records, schema)
         if records.hours is None and schema.moment != "onset":
             values = {name: records.per_stay(column) for name, column in values.items()}
@@ -75,34 +77,6 @@ def fingerprint(table: PatientTable) -> str:
     parts = (rows, table.labels, table.patients)
     names = repr([table.schema.label, *table.values]).encode()
     return hashlib.sha256(names + b"".join(each.tobytes() for each in parts)).hexdigest()
-
-
-def _title(data: Data) -> object:
-    return "The table" if isinstance(data, pd.DataFrame) else data
-
-
-def _records(data: Data, options: PatientOptions, seed: int, like: Schema | None = None) -> Records:
-    ids = [*id_names(options), *([like.key] if like else [])]
-    if isinstance(data, pd.DataFrame):
-        frame = tidy(data, ids)
-    elif (kind := sources.kind(data)) in ("table", "database") and (files := _psv(Path(data))):
-        with naming(data):
-            frame = physionet.read_records(files)
-    elif kind == "table":
-        frame = read_frame(data, ids=ids, sheet=options.sheet)
-    else:
-        drawn = {"episodes": options.patients, "seed": seed} if kind == "simulator" else {}
-        cohort = sources.load_cohort(data, sources.CohortOptions.from_settings(drawn))
-        return Records.of_cohort(cohort, options.label or "died")
-    with naming(_title(data)):
-        return Records.of_frame(frame, options, like)
-
-
-def _psv(path: Path) -> list[Path]:
-    """A database's folder may hold its own archive, beside its tables."""
-    files = physionet.source_files(path)
-    is_packed = path.is_dir() and all(each.suffix.lower() != ".psv" for each in files)
-    return [] if is_packed and any(path.rglob("*.csv*")) else files
 
 
 def _table(records: Records, options: PatientOptions, seed: int) -> PatientTable:
