@@ -81,6 +81,7 @@ class TripletGCN(VersionedModule):
                 raise InputError(f"{name} must be 0 or more, not {value}.")
         self.alpha, self.gamma, self.lr = alpha, gamma, lr
         self.embedding_lr, self.sparsity, self.transductive = embedding_lr, sparsity, transductive
+        self.batch_size = self.n_patients = 1  # Until `setup` sees the data.
         self.network = TripletNetwork(
             n_features, n_static, n_levels, width, members, dropout, feature_dropout, imputed_weight
         )
