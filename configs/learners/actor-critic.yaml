@@ -4,7 +4,7 @@ model:
     hidden: [64, 64]
     discount: 0.99
     max_ratio: 10
-    entropy: 0.01
+    anchor: 0.01
     lr: 0.0003
     batch_size: 256
     seeds: [1234, 2020, 2025]

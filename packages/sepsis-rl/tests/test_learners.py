@@ -193,9 +193,7 @@ def test_bcq_loss_by_hand():
 
 
 def test_actor_critic_update_by_hand():
-    learner = ActorCritic(
-        n_features=1, n_actions=2, hidden=[], discount=0.5, max_ratio=4, entropy=0
-    )
+    learner = ActorCritic(n_features=1, n_actions=2, hidden=[], discount=0.5, max_ratio=4, anchor=0)
     clinicians = [math.log(0.1), math.log(0.9)]
     outputs = {
         "actor": [0.0, 0.0],
@@ -225,7 +223,13 @@ def test_the_critic_values_the_actor_and_not_the_clinicians():
     assert learner.critic(torch.eye(3)).flatten().tolist() == pytest.approx([0.8] * 3, abs=0.1)
 
 
-@pytest.mark.parametrize("setting", [{"max_ratio": 0}, {"entropy": -1}, {"discount": 2}])
+def test_with_no_gain_in_sight_the_actor_does_as_the_clinicians():
+    stays, learner = corridor(), ActorCritic(lr=0.01, batch_size=512, polyak=0.1, **SMALL)
+    trainer(20).fit(learner, Whole(replace(stays, rewards=torch.zeros_like(stays.rewards))))
+    torch.testing.assert_close(learner(torch.eye(3))[0], CLINICIANS.expand(3, 3), atol=0.1, rtol=0)
+
+
+@pytest.mark.parametrize("setting", [{"max_ratio": 0}, {"anchor": -1}, {"discount": 2}])
 def test_a_bad_actor_critic_setting_is_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         ActorCritic(**SMALL | setting)

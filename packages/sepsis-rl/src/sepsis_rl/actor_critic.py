@@ -13,7 +13,7 @@ from torch import Tensor
 
 from sepsis_data.errors import InputError, require_positive
 from sepsis_rl.learner import Learner
-from sepsis_rl.networks import StackedMLP, cross_entropy, taken
+from sepsis_rl.networks import StackedMLP, taken
 from sepsis_rl.transitions import Transitions
 
 
@@ -29,8 +29,8 @@ class ActorCritic(Learner):
         discount: gamma.
         polyak: The share of the way that the critic's target moves on each update.
         max_ratio: Where rho is cut off, so that no rare action dominates a minibatch.
-        entropy: The reward for each nat of the actor's entropy, which keeps it from settling
-            before the critic has learned.
+        anchor: The cost of each nat of KL(pi || b). Where the critic sees no gain, the actor thus
+            does as the clinicians; the usual entropy bonus would have it dose at random.
     """
 
     def __init__(
@@ -39,15 +39,15 @@ class ActorCritic(Learner):
         discount: float = 0.99,
         polyak: float = 0.01,
         max_ratio: float = 10.0,
-        entropy: float = 0.01,
+        anchor: float = 0.01,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         require_positive(polyak=polyak, max_ratio=max_ratio)
-        for name, value in {"discount": discount, "polyak": polyak, "entropy": entropy}.items():
+        for name, value in {"discount": discount, "polyak": polyak, "anchor": anchor}.items():
             if not 0 <= value <= 1:
                 raise InputError(f"{name} must be from 0 to 1, not {value}.")
-        self.discount, self.polyak, self.entropy = discount, polyak, entropy
+        self.discount, self.polyak, self.anchor = discount, polyak, anchor
         self.max_log_ratio = math.log(max_ratio)
         self.actor, self.clinicians, self.critic = (
             StackedMLP(self.generators, [self.state_size, *hidden, outputs])
@@ -57,15 +57,15 @@ class ActorCritic(Learner):
 
     def loss(self, batch: Transitions) -> Tensor:
         log_policy = self.actor(batch.states).log_softmax(-1)
-        log_pi = taken(log_policy, batch.actions)
-        log_b = -cross_entropy(self.clinicians(batch.states), batch.actions)
+        log_usual = self.clinicians(batch.states).log_softmax(-1)
+        log_pi, log_b = taken(log_policy, batch.actions), taken(log_usual, batch.actions)
         with torch.no_grad():
             future = batch.continues * self.critic_target(batch.next_states)[..., 0]
             rho = (log_pi - log_b).clamp(max=self.max_log_ratio).exp()
             rho = rho if batch.is_allowed is None else rho * batch.is_allowed
         delta = batch.rewards + self.discount * future - self.critic(batch.states)[..., 0]
-        entropy = -(log_policy.exp() * log_policy).sum(-1)
-        others = -rho * delta.detach() * log_pi - self.entropy * entropy - log_b
+        departure = (log_policy.exp() * (log_policy - log_usual.detach())).sum(-1)
+        others = -rho * delta.detach() * log_pi + self.anchor * departure - log_b
         # The actor's term has a useful gradient and a meaningless value, so it adds 0 to the log.
         return (rho * delta.square() + (others - others.detach())).mean(-1)
 

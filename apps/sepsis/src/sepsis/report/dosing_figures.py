@@ -7,6 +7,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -69,9 +70,9 @@ def use_by_step(steps: Rows, unit: str, step: str) -> Figure:
         use.plot(table[f"{who}_treated"], ".-", color=colour, label=who.capitalize())
         dose.plot(table[f"{who}_dose"], ".-", color=colour)
     use.set(title="Patients treated", xlabel=step, ylim=(0, 1))
-    use.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    _in_percent(use.yaxis)
     use.xaxis.set_major_locator(MaxNLocator(integer=True))
-    dose.set(title=f"Mean dose ({unit})", xlabel=step, ylim=(0, None))
+    dose.set(title=f"Mean dose ({unit})", xlabel=step, ylim=(0, 1.08 * dose.get_ylim()[1]))
     figure.legend(loc="outside lower center", ncols=2)
     return figure
 
@@ -96,7 +97,7 @@ def levels_by_group(groups: Mapping[str, Rows], levels: Sequence[str], unit: str
     axes.set_yticks(places, list(bars))
     axes.set(xlim=(0, 1), xlabel="Share of decisions")
     axes.invert_yaxis()
-    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+    _in_percent(axes.xaxis)
     figure.legend(loc="outside right upper", title=f"Dose ({unit})")
     return figure
 
@@ -110,9 +111,7 @@ def relevance(title: str, features: Rows, is_policy: bool) -> Figure:
         axes.hlines(table.index, table["low"], table["high"], color=ORANGE)
     axes.set_yticks(table.index, table["label"].map(_short), fontsize=8.5)
     axes.set(xlabel="Share of the total", xlim=(0, None), ylim=(len(table) - 0.4, -0.6))
-    axes.xaxis.set(
-        major_formatter=PercentFormatter(1, 0), major_locator=MaxNLocator(4, steps=[1, 2, 5, 10])
-    )
+    _in_percent(axes.xaxis)
     figure.suptitle(title)
     return figure
 
@@ -127,7 +126,11 @@ def _by_epoch(axes: Axes, table: pd.DataFrame, updates: int, title: str) -> None
     axes.axvline((table["updates"] - updates).abs().idxmin(), color=GREY, ls=":")
     axes.set(title=title, ylim=(0, None))
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    _in_percent(axes.yaxis)
+
+
+def _in_percent(axis: Axis) -> None:
+    axis.set(major_formatter=PercentFormatter(1), major_locator=MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
 def _meaning(action: int, space: ActionSpace) -> str:

@@ -87,7 +87,8 @@ def by_epoch(history: Mapping[str, Sequence[Sequence[float]]], seed: int) -> pd.
     `relative_mortality` is the policy's by WIS over the clinicians'.
     """
     series = {
-        name.removesuffix(f"/seed_{seed}"): dict(map(tuple, each)) for name, each in history.items()
+        name.removesuffix(f"/seed_{seed}"): {point[0]: point[1] for point in points}
+        for name, points in history.items()
     }
     table = pd.DataFrame({k: v for k, v in series.items() if "/seed_" not in k}).sort_index()
     table = table.rename_axis("updates").reset_index().set_axis(range(1, len(table) + 1))
