@@ -132,17 +132,18 @@ def test_other_actions_get_bars_alone(grid):
 @pytest.mark.slow
 @pytest.mark.parametrize("size", [15, 74])
 def test_false_alarms_in_the_simulator(size):
-    """The group is young women picked at random, and both policies go by age: 21 comparisons."""
+    """The group is young women picked at random, and age sways both policies: 21 comparisons."""
     world, alarms = load_simulator("maternal"), []
     for seed in range(1000):
         cohort = world.log(4000, seed)
         cohort = cohort.select(cohort.stays["pregnancy"].to_numpy() == 0)
-        odds = cohort.stays["gender"] * np.exp(-(((cohort.stays["age"] - 30) / 6) ** 2))
+        odds = cohort.by_stay("gender") * np.exp(-(((cohort.by_stay("age") - 30) / 6) ** 2))
         chosen = np.random.default_rng([seed, 7]).choice(len(odds), size, False, odds / odds.sum())
         cohort.stays["member"] = cohort.stays.index.isin(chosen)
         matched = Matched.of(cohort, Group.of(cohort, "member"), seed=seed)
         age, lactate = (matched.cohort.by_step(name) for name in ("age", "lactate"))
-        smooth = 5 * np.clip((age - 20) // 5, 0, 4) + np.clip(lactate - 1, 0, 4) // 1
+        thirst = (320 - matched.cohort.by_step("urine")) / 100 + (age - 25) / 5
+        smooth = 5 * (np.clip(thirst, 0, 4) // 1) + np.clip(lactate - 1, 0, 4) // 1
         rare = 4 * (lactate + age / 10 > 7.5)
         policies = {"smooth": np.eye(25)[smooth.astype(int)], "rare": np.eye(25)[rare]}
         tests = Audit.of(matched, SPACE, policies, permutations=399, seed=seed).tests
