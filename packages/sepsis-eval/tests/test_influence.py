@@ -65,6 +65,12 @@ def test_a_dose_that_only_follows_the_state_is_not_found(noise):
     assert verdict(action_gains(*parts)) == "none found"
 
 
+def test_an_effect_that_training_missed_stays_inside_the_interval():
+    train, validation, _ = world(lambda *_: 0)
+    gain = action_gains(train, validation, world(lambda dose, _: dose)[2]).iloc[0]
+    assert gain["value"] < 0.1 and 0.45 < gain["high"] < 0.6
+
+
 def test_few_patients_decide_nothing():
     assert verdict(action_gains(*world(lambda dose, _: 3 * dose, patients=20))) == "undecided"
 

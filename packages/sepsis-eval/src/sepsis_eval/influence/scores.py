@@ -46,6 +46,23 @@ def error_removed(
     return Bootstrap(sums.index.to_numpy(), RESAMPLES).intervals(share, level=level)[0]
 
 
+def most_removable(
+    errors: np.ndarray, predictors: np.ndarray, patients: np.ndarray, level: float = LEVEL
+) -> float:
+    """An upper bound on the share of (N,) squared errors that one of (N, A) columns explains."""
+    known = ~np.isnan(errors)
+    error, columns = errors[known, None], np.nan_to_num(predictors[known])
+    products = np.c_[error**2, columns**2, error * columns]
+    sums = pd.DataFrame(products, dtype=float).groupby(patients[known]).sum()
+
+    def correlations(counts: np.ndarray) -> np.ndarray:
+        own, theirs, both = np.split(sums.to_numpy().T @ counts, [1, 1 + columns.shape[1]])
+        return both / np.sqrt(own * theirs).clip(min=1e-30)
+
+    found = Bootstrap(sums.index.to_numpy(), RESAMPLES).intervals(correlations, level=level)
+    return max(max(each.low**2, each.high**2) for each in found)
+
+
 def histogram(truth: np.ndarray, predicted: np.ndarray, patients: np.ndarray) -> dict[str, Any]:
     """Steps by true (rows) and predicted value (columns); 0 in a cell of too few patients.
 

@@ -8,7 +8,7 @@ partialling out. Its bias is the product of two models' errors, not the error of
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -16,7 +16,7 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import RidgeCV
 
-from sepsis_eval.influence.scores import error_removed, patients_behind
+from sepsis_eval.influence.scores import error_removed, most_removable, patients_behind
 from sepsis_eval.intervals import LEVEL
 
 LEAST_GAIN = 0.005
@@ -59,6 +59,10 @@ def action_gains(train: Decisions, validation: Decisions, test: Decisions) -> pd
     for seen, error in zip(seen_errors.T, errors[2].T, strict=True):
         left = error - _linear(seen_terms, seen, intercept=False)(terms[2])
         gain = error_removed(error**2, left**2, test.patients, level)
+        if np.isfinite(gain.value):
+            # A model that learned to ignore the action gains exactly 0, which is no proof of 0.
+            most = most_removable(error, surprises[2], test.patients, level)
+            gain = replace(gain, high=max(gain.high, most))
         enough = patients_behind(error, test.patients) >= ENOUGH_PATIENTS
         rows.append(asdict(gain) | {"enough": enough})
     return pd.DataFrame(rows)
@@ -98,7 +102,7 @@ def _residuals(histories: Sequence[np.ndarray], values: Sequence[np.ndarray]) ->
     trees = HistGradientBoostingRegressor(**TREES, random_state=0)
     trees.fit(histories[0][fitting], residuals[0][fitting])
     stages = [0, *trees.staged_predict(histories[1][choosing])]
-    best = np.argmin([np.square(residuals[1][choosing] - each).sum() for each in stages])
+    best = int(np.argmin([np.square(residuals[1][choosing] - each).sum() for each in stages]))
     if not best:
         return residuals
     return [

@@ -28,7 +28,10 @@ def answer(
     severity: Severity,
     recipe: InfluenceRecipe,
 ) -> dict[str, Any]:
-    """The verdict, and the gain for each score after one step and at the shortest horizon."""
+    """The verdict, and the gain for each score after one step and at the shortest horizon.
+
+    `gain` is the surest of them if an influence is found, and else the one that might be largest.
+    """
     horizons, rng = sorted({1, recipe.horizons[0]}), np.random.default_rng(recipe.seed)
     stays = [_at_most(parts["train"], rng), _at_most(parts["validation"], rng), parts["test"]]
     gains = action_gains(
@@ -37,10 +40,12 @@ def answer(
     keys = pd.DataFrame(product(horizons, severity.names), columns=["horizon", "score"])
     gains = keys.join(gains).assign(circular=keys["score"].isin(severity.circular))
     counted = gains[~gains["circular"]]
-    surest = counted.dropna(subset="low").sort_values(["enough", "low"]).tail(1)
+    found = verdict(counted, recipe.least_gain)
+    order = ["enough", "low" if found == "found" else "high"]
+    telling = counted.dropna(subset="low").sort_values(order).tail(1)
     return {
-        "verdict": verdict(counted, recipe.least_gain),
-        "gain": next(iter(records(surest)), None),
+        "verdict": found,
+        "gain": next(iter(records(telling)), None),
         "least_gain": recipe.least_gain,
         "gains": records(gains),
     }

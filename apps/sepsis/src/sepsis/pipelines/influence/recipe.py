@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from sepsis.config_files import merged
 from sepsis.recipe import Recipe
@@ -13,7 +13,7 @@ from sepsis_data.forecasts.inputs import SHARES
 from sepsis_data.sources import CohortOptions, kind, parts
 from sepsis_eval.influence import LEAST_GAIN
 
-PAPER_COHORT = {"step_hours": 1.0, "max_stay_days": 14.0}
+PAPER_COHORT: dict[str, Any] = {"step_hours": 1.0, "max_stay_days": 14.0}
 LARGEST_SEED = 2**32 - 1
 SET_BY_RECIPE = ("horizons", "inputs", "source", "features", "severity", "doses", "split", "seed")
 
