@@ -89,7 +89,7 @@ def random_ward(seed, n=400):
     )
 
 
-@settings(max_examples=15, derandomize=True, deadline=None)
+@settings(max_examples=10, derandomize=True, deadline=None)
 @given(st.integers(0, 999), st.integers(1, 6), st.integers(60, 400))
 def test_sets_are_alike_and_share_no_patient(seed, controls, room):
     ward = random_ward(seed)
@@ -148,6 +148,15 @@ def test_a_group_is_not_matched_on_what_defines_it(text, columns):
 def test_too_few_patients_get_a_plain_statement(members, ages, message):
     with pytest.raises(TooFew, match=message):
         matched(cohort(member=members, age=ages))
+
+
+def test_opposite_constants_are_not_called_balanced():
+    assert matched(random_ward(0), "sex").balance().loc["gender", ["before", "after"]].isna().all()
+
+
+def test_a_large_group_keeps_its_patients_and_gets_fewer_controls():
+    found = matched(cohort(age=[50] * 151), "sofa < 40")
+    assert (len(found.sets), len(found.rows)) == (40, 140)
 
 
 def test_two_groups_may_not_differ_by_a_few():

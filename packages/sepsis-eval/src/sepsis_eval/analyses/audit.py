@@ -127,5 +127,6 @@ def _with_means(
             for (decider, measure, of), values in outcomes.items()
         ]
         tests[arm] = np.where(is_hidden, np.nan, weights @ outcomes.to_numpy())
-        tests.loc[is_hidden, ["difference", "low", "high", "p", "detectable"]] = np.nan
+        tests.loc[is_hidden, ["difference", "low", "high", "p"]] = np.nan
+    tests["detectable"] = tests["detectable"].where(tests["controls"].notna())
     return tests.assign(higher=tests["higher"].astype("boolean").where(tests["differs"]))

@@ -56,8 +56,8 @@ class Matched:
     ) -> Self:
         """The nearest `controls` within the tolerances, each used once.
 
-        A group is sampled down to `most` patients, and to fit in `room` with its controls. Eleven
-        patients always stay out, or the cohort's totals would give away what is withheld.
+        A group is sampled down to `most`, and to half the `room`; controls fill the rest.
+        Eleven patients always stay out, or the cohort's totals would give away what is withheld.
         """
         table, rng = at_first_decision(cohort), np.random.default_rng(seed)
         tolerances = checked_tolerances(table, group, tolerances)
@@ -65,7 +65,7 @@ class Matched:
         spare = table["patient"].nunique() - FEWEST
         room = spare if room is None else min(room, spare)
         _require_enough(group, members, room)
-        drawn = rng.permutation(members)[: max(FEWEST, min(most, room // (1 + controls)))]
+        drawn = rng.permutation(members)[: min(most, room // 2)]
         places, others = _places(table, tolerances), rng.permutation(others)
         sets = _nearest(places, drawn, others, controls, room - len(drawn))
         if len(sets) < FEWEST:
@@ -158,7 +158,8 @@ class Matched:
                 row[arm] = np.average(audited[known], weights=weights[known])
                 row[f"{arm}_sd"] = np.cov(audited[known], aweights=weights[known]) ** 0.5
         ours, theirs = (values.iloc[rows].dropna() for rows in (self.sets[:, 0], self.others))
-        sd = ((ours.var() + theirs.var()) / 2) ** 0.5 or np.inf
+        flat = np.inf if ours.mean() == theirs.mean() else np.nan  # For two constants.
+        sd = ((ours.var() + theirs.var()) / 2) ** 0.5 or flat
         is_shown = not (hides_a_few(ours.to_numpy()) or hides_a_few(theirs.to_numpy()))
         row["after"] = (row["group"] - row["controls"]) / sd
         row["before"] = (ours.mean() - theirs.mean()) / sd if is_shown else np.nan
