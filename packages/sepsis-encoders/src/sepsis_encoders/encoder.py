@@ -5,16 +5,16 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from sepsis_data.checkpoints import VersionedModule
-from sepsis_data.errors import Diverged, InputError, require_positive
+from sepsis_data.errors import InputError, require_positive
 from sepsis_data.trajectories import Trajectories
 from sepsis_encoders.acuity import summed_correlation
-from sepsis_encoders.decoder import Decoder, MeanPerStep, gaussian_loss, next_observations
+from sepsis_encoders.decoder import Decoder, gaussian_loss, next_observations
+from sepsis_encoders.logged import LoggedLosses
 
 ENCODING_BATCH = 256
 
 
-class Encoder(VersionedModule):
+class Encoder(LoggedLosses):
     """Learns states z_t by predicting o_{t+1} from z_t and a_t. A subclass gives `forward`.
 
     It logs `train_loss`, `val_loss` and `test_loss`: the negative log-likelihood of one step
@@ -59,7 +59,6 @@ class Encoder(VersionedModule):
         self.latent, self.lr, self.inject_action = latent, lr, inject_action
         self.acuity_weight, self.trained = acuity_weight, trained
         self.decoder = type(self).decoder_class(latent, n_actions * inject_action, n_features)
-        self.train_loss, self.val_loss, self.test_loss = (MeanPerStep() for _ in range(3))
 
     def forward(self, stays: Trajectories) -> Tensor:
         """(N, d) states. z_t may depend on o_0 ... o_t and a_0 ... a_{t-1}, and on nothing else."""
@@ -157,23 +156,9 @@ class Encoder(VersionedModule):
     def predict_step(self, stays: Trajectories) -> Tensor:
         return self(stays)
 
-    def on_train_epoch_end(self) -> None:
-        if not self._report("train_loss", self.train_loss).isfinite():
-            raise Diverged(self, self.lr)
-
-    def on_validation_epoch_end(self) -> None:
-        self._report("val_loss", self.val_loss)
-
-    def on_test_epoch_end(self) -> None:
-        self._report("test_loss", self.test_loss)
-
     def configure_optimizers(self) -> torch.optim.Adam:
         weights = [each for each in self.parameters() if each.requires_grad]
         return torch.optim.Adam(weights, self.lr, amsgrad=True, fused=True)
 
-    def _report(self, name: str, metric: MeanPerStep) -> Tensor:
-        # Logging once an epoch, not on each step, saves a tenth of a small model's time.
-        mean = metric.compute()
-        metric.reset()
-        self.log_dict({name: mean, f"{name}_per_feature": mean / self.n_features}, sync_dist=True)
-        return mean
+    def metrics(self, name: str, mean: Tensor) -> dict[str, Tensor]:
+        return {name: mean, f"{name}_per_feature": mean / self.n_features}

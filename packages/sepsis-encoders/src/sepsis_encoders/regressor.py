@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from sepsis_data.checkpoints import VersionedModule
-from sepsis_data.errors import Diverged, require_positive
+from sepsis_data.errors import require_positive
 from sepsis_data.trajectories import Trajectories
-from sepsis_encoders.decoder import MeanPerStep
+from sepsis_encoders.logged import LoggedLosses
 
 MIXERS = (0x2545F4914F6CDD1D, 0x5851F42D4C957F2D)
 BITS = 24
@@ -28,7 +27,7 @@ class Loss(NamedTuple):
         return cls(((predicted - truth.nan_to_num()) * known).square().sum(), known.sum())
 
 
-class Regressor(VersionedModule):
+class Regressor(LoggedLosses):
     """Logs `train_loss`, `val_loss` and `test_loss`, the mean squared errors of `loss`."""
 
     salt: Tensor
@@ -38,7 +37,6 @@ class Regressor(VersionedModule):
         require_positive(lr=lr)
         self.lr = lr
         self.register_buffer("salt", torch.randint(2**31, ()))
-        self.train_loss, self.val_loss, self.test_loss = (MeanPerStep() for _ in range(3))
 
     def loss(self, stays: Any) -> Loss:
         raise NotImplementedError
@@ -67,21 +65,5 @@ class Regressor(VersionedModule):
     def test_step(self, stays: Trajectories) -> None:
         self.test_loss.update(*self.loss(stays)[:2])
 
-    def on_train_epoch_end(self) -> None:
-        if not self._report("train_loss", self.train_loss).isfinite():
-            raise Diverged(self, self.lr)
-
-    def on_validation_epoch_end(self) -> None:
-        self._report("val_loss", self.val_loss)
-
-    def on_test_epoch_end(self) -> None:
-        self._report("test_loss", self.test_loss)
-
     def configure_optimizers(self) -> torch.optim.Adam:
         return torch.optim.Adam(self.parameters(), self.lr, fused=True)
-
-    def _report(self, name: str, metric: MeanPerStep) -> Tensor:
-        mean = metric.compute()
-        metric.reset()
-        self.log(name, mean, sync_dist=True)
-        return mean

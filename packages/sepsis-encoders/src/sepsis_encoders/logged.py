@@ -1,0 +1,38 @@
+"""Losses that are gathered over an epoch and over ranks, and then logged."""
+
+from torch import Tensor
+
+from sepsis_data.checkpoints import VersionedModule
+from sepsis_data.errors import Diverged
+from sepsis_encoders.decoder import MeanPerStep
+
+
+class LoggedLosses(VersionedModule):
+    """A subclass's steps update `train_loss`, `val_loss` and `test_loss`."""
+
+    lr: float
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.train_loss, self.val_loss, self.test_loss = (MeanPerStep() for _ in range(3))
+
+    def metrics(self, name: str, mean: Tensor) -> dict[str, Tensor]:
+        """What is logged of one loss."""
+        return {name: mean}
+
+    def on_train_epoch_end(self) -> None:
+        if not self._report("train_loss", self.train_loss).isfinite():
+            raise Diverged(self, self.lr)
+
+    def on_validation_epoch_end(self) -> None:
+        self._report("val_loss", self.val_loss)
+
+    def on_test_epoch_end(self) -> None:
+        self._report("test_loss", self.test_loss)
+
+    def _report(self, name: str, metric: MeanPerStep) -> Tensor:
+        # Logging once an epoch, not on each step, saves a tenth of a small model's time.
+        mean = metric.compute()
+        metric.reset()
+        self.log_dict(self.metrics(name, mean), sync_dist=True)
+        return mean
