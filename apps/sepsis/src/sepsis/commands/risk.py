@@ -42,7 +42,7 @@ def execute(run: str, data: str, out: str, **options: str | None) -> None:
             risks.assign(**{key: _inert(risks[key])}).to_csv(draft, index=False)
     print(f"Risk of '{model.schema.label}' for {len(risks):,} stays: {out}")
     if model.schema.moment == "onset":
-        print("Controls were sampled, so these risks rank patients and overstate the true chance.")
+        print("Controls were sampled, so these risks hold for that sample and not for a ward.")
 
 
 def _require_replaceable(path: Path) -> None:
