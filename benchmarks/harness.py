@@ -49,14 +49,15 @@ def conclude(name, ratio, **details):
 
 
 def measure(*command):
-    """A command's seconds, CPU seconds, and peak gigabytes summed over its processes."""
+    """A command's seconds, CPU seconds, and peak gigabytes (PSS, on Linux) over its processes."""
     start, before, peak = time.perf_counter(), sum(os.times()[2:4]), 0
-    process = psutil.Popen(list(map(str, command)), stdout=sys.stderr)
+    process = subprocess.Popen(list(map(str, command)), stdout=sys.stderr)
     while process.poll() is None:
         with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(each.memory_info().rss for each in family))
-        time.sleep(0.1)
+            family = psutil.Process().children(recursive=True)
+            peak = max(peak, sum(each.memory_full_info().pss for each in family))
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.5)
     if process.returncode:
         sys.exit(f"Failed: {' '.join(map(str, command))}")
     wall, cpu = time.perf_counter() - start, sum(os.times()[2:4]) - before
