@@ -2,13 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: quickstart test test-slow test-gpu bench reference
+.PHONY: quickstart test test-app test-rest test-slow test-gpu bench reference
 
 quickstart: $(INSTALLED)
 	$(BIN)/sepsis run quickstart
 
 test: $(INSTALLED)
-	$(BIN)/nox
+	$(MAKE) --jobs=2 test-app test-rest
+
+test-app:
+	$(BIN)/nox -s app
+
+test-rest:
+	$(BIN)/nox -s lint types package reference
 
 test-slow: $(INSTALLED)
 	$(BIN)/pytest -m slow packages tests

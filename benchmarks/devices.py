@@ -12,8 +12,8 @@ import torch
 from harness import conclude
 from lightning.pytorch.callbacks import LambdaCallback
 
-from sepsis.config_files import CONFIGS, merged, read_yaml
-from sepsis.lightning_cli import CLI, silence_advice
+from sepsis.running.lightning_cli import CLI, silence_advice
+from sepsis.settings.files import CONFIGS, merged, read_yaml
 
 MODULES = ["encoders/ae", "encoders/sage", "encoders/gatv2", "learners/bcq"]
 QUIET = ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"]

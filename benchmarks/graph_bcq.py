@@ -14,8 +14,8 @@ import pandas as pd
 from harness import sepsis
 
 from sepsis import load_policy
-from sepsis.report.figures import SMOOTHING
-from sepsis.truth import Truth
+from sepsis.policies.truth import Truth
+from sepsis.report.figures.policies import SMOOTHING
 from sepsis_data.cohort import Cohort
 from sepsis_rl.learner import Learner
 

@@ -15,8 +15,8 @@ import torch
 from harness import ROOT, conclude
 from lightning import Trainer, seed_everything
 
-from sepsis.config_files import CONFIGS, read_yaml
-from sepsis.lightning_cli import silence_advice
+from sepsis.running.lightning_cli import silence_advice
+from sepsis.settings.files import CONFIGS, read_yaml
 from sepsis_data.batches import Batches
 from sepsis_data.patients.physionet import read_records, source_files
 from sepsis_data.preparation import scaled

@@ -1,7 +1,7 @@
 """Train d3rlpy's discrete CQL on exported states, and write its advice for the test patients.
 
 sepsis export RUN DATA --out exported
-python examples/d3rlpy_policy.py exported cql.csv 5000    # updates; needs d3rlpy, pandas and pyarrow
+python examples/d3rlpy_policy.py exported cql.csv [UPDATES]  # needs d3rlpy and pyarrow
 sepsis evaluate DATA --policy RUN cql.csv --out judged
 """
 

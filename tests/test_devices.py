@@ -11,8 +11,8 @@ import torch
 from lightning.fabric.plugins.environments.lightning import find_free_network_port
 
 from sepsis import load_policy
-from sepsis.config_files import CONFIGS, read_yaml
-from sepsis.hardware import Hardware
+from sepsis.running.hardware import Hardware
+from sepsis.settings.files import CONFIGS, read_yaml
 
 SPY = """
 import sys, json, torch
@@ -63,7 +63,7 @@ gpu = [
 
 
 @pytest.fixture
-def fit(ward, ward_run, monkeypatch):
+def fit(ward_run, monkeypatch):
     """The arguments that train a module briefly, and keep what it ends with under a name."""
     Path("spy.py").write_text(SPY)
     monkeypatch.syspath_prepend(Path.cwd())
@@ -74,10 +74,17 @@ def fit(ward, ward_run, monkeypatch):
             # Odd minibatches give the ranks unequal shares.
             own = [f"--data.source={private}/states/sage.pt", "--model.batch_size=15"]
             own += ["--model.updates_per_epoch=4"]
+        elif "triplet" in config:
+            # Each rank draws its own dropout.
+            own = [f"--data.source={private}/cohort", "--data.batch_size=23"]
+            own += ["--model.dropout=0", "--model.feature_dropout=0"]
         elif "class_path" in content["data"]:
-            own = [f"--data.source={private}/cohort"]
-            own += ["--data.severity=[map]"] * ("Forecast" in content["data"]["class_path"])
-            own += ["--data.table.label=died"] * ("Patient" in content["data"]["class_path"])
+            own = [
+                f"--data.source={private}/cohort",
+                "--data.severity=[map]",
+                "--data.batch_steps=99",
+            ]
+            own += ["--model.horizons=[1, 2]"] * ("dynamics" in config)
         else:
             # 83 stays a batch leave one of the 84 for the last, so one rank's share is empty.
             own = [f"--data.source={private}/features.pt", "--data.batch_size=83"]

@@ -2,9 +2,6 @@
 
 import json
 import os
-import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,11 +10,11 @@ import pandas as pd
 import pytest
 import torch
 
-from sepsis.config_files import CONFIGS
-from sepsis.lightning_cli import CLI
 from sepsis.pipelines.influence.grid import dose_variants
 from sepsis.pipelines.influence.stages import Stages
-from sepsis.recipe import load_recipe
+from sepsis.running.lightning_cli import CLI
+from sepsis.settings.files import CONFIGS
+from sepsis.settings.recipe import load_recipe
 from sepsis_data.forecasts.datamodule import load_courses
 from sepsis_data.simulators import load_simulator
 
@@ -123,14 +120,6 @@ def test_the_four_kinds_of_test_doses():
 
 
 @pytest.mark.slow
-def test_a_rerun_gives_the_unbroken_result(influence, ward):
-    first = influence(ward, "horizons=[2]")
-    Path("run/results.json").unlink()
-    shutil.rmtree("run/dynamics/both-seed0")
-    assert influence(ward, "horizons=[2]") == first
-
-
-@pytest.mark.slow
 def test_separate_models_fill_the_same_grid(influence, ward):
     results = influence(ward, "horizons=[1, 2]", "separate=true")
     assert (results["dynamics_models"], len(results["grid"])) == (12, 48)
@@ -156,14 +145,3 @@ def test_the_papers_size_takes_a_training_step(ward):
     shape = len(model.first_block), len(model.second_block), model.heads, model.width
     assert shape == (4, 4, 16, 1024)
     assert 0 < (model.embedding.weight.cpu() - before).abs().max() < 1e-3
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("config", ["dynamics", "dose-cloning", "imputer"])
-def test_each_model_trains_on_two_ranks_under_fit(config):
-    load_simulator("diabetes").log(200).save("cohort")
-    command = [sys.executable, "-m", "sepsis", "fit", "--config", f"models/{config}.yaml"]
-    ranks = ["--trainer.accelerator=cpu", "--trainer.devices=2", "--trainer.max_epochs=1"]
-    subprocess.run([*command, "--data.source=cohort", *ranks], check=True)
-    (checkpoint,) = Path().rglob("*.ckpt")
-    assert torch.load(checkpoint, weights_only=True)["global_step"] > 0

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
-from sepsis.jobs import even_share
+from sepsis.running.jobs import even_share
 
 RECIPE = """
 encoders:

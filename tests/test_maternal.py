@@ -41,6 +41,12 @@ def test_the_recipe_holds_its_audited_patients_out_and_limits_jumps(sepsis):
     jumps = {row["name"]: row["from_given"] for row in analyses["jumps"]["deciders"]}
     assert jumps["identity-limited"] == 0 != jumps["identity-plain"]
     assert analyses["importances"]["policy"]["models"] == 2
+    # Later, too, the group is audited and is no part of the verdict.
+    sepsis(
+        "evaluate", "run/private/cohort", "--policy", "run", "--out", "later", "--analyses=[audit]"
+    )
+    assert json.loads(Path("later/results.json").read_text())["stays"] == (part == "test").sum()
+    assert found("later")["audit"]["groups"][0]["arms"]["group"]["patients"] == sizes[0]
 
 
 @pytest.fixture

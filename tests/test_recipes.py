@@ -8,8 +8,9 @@ import pytest
 import torch
 
 from sepsis import load_policy
-from sepsis.config_files import CONFIGS
 from sepsis.pipelines.policies.choosing import Candidate, ranked
+from sepsis.settings.files import CONFIGS
+from sepsis_data.cohort import Cohort
 from sepsis_data.datamodules import load_parts
 from sepsis_eval import Estimate
 
@@ -79,3 +80,17 @@ def test_the_preferred_policy_leads_unless_clearly_beaten():
         "usual",
         "lucky",
     ]
+
+
+def test_the_imputer_fills_gaps_in_training_and_in_advice(run_tiny, ward):
+    table = pd.read_csv(ward)
+    table.assign(map=table["map"].mask(table.index % 3 == 0)).to_csv("gaps.csv", index=False)
+    run_tiny("quickstart", Path("run"), "imputer.config=models/imputer.yaml", data="gaps.csv")
+    before, after = (
+        load_parts(Path(f"run/private/{n}.pt"))["test"] for n in ("unfilled", "features")
+    )
+    changed = before.observations != after.observations
+    assert changed[~before.observed].all() and not changed[before.observed].any()
+    is_test = (pd.read_parquet("run/private/split.parquet")["part"] == "test").to_numpy()
+    advised = load_policy("run").prepare(Cohort.load("run/private/cohort").select(is_test))
+    torch.testing.assert_close(advised.observations, after.observations)

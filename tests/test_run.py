@@ -1,4 +1,4 @@
-import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,9 +9,13 @@ import pytest
 import torch
 
 from sepsis import callbacks, load_policy
-from sepsis.config_files import built_in_recipes
-from sepsis.recipe import load_recipe
+from sepsis.running.training import Training
+from sepsis.settings.files import CONFIGS, built_in_recipes, merged, read_yaml
+from sepsis.settings.recipe import load_recipe
+from sepsis_data.datamodules import save_parts
 from sepsis_data.simulators import load_simulator
+from sepsis_data.trajectories import Trajectories
+from sepsis_encoders.encoder import Encoder
 
 ACTIONS = "encoders.sage.model.action_nodes=true"
 
@@ -170,3 +174,26 @@ def test_another_runs_folder_is_left_alone(refusal, ward, ward_run):
 def test_a_mistake_is_named_before_anything_is_written(refusal, args, named):
     assert named in refusal("run", args[0], "--set", "cohort.episodes=20", *args[1:])
     assert not list(Path().iterdir())
+
+
+def test_a_budget_of_updates_takes_fewer_long_stays(tmp_path):
+    rows = 40 * 320
+    stays = Trajectories.of(
+        torch.randn(rows, 2), torch.zeros(rows).long(), torch.full((40,), 320), 2
+    )
+    save_parts(dict.fromkeys(["train", "validation", "test"], stays), tmp_path / "stays.pt")
+    stage = merged(read_yaml(CONFIGS / "encoders/ae.yaml"), {"trainer": {"max_steps": 10}})
+    Training("ae", Encoder, stage, tmp_path / "ae").run(tmp_path / "stays.pt")
+    used = read_yaml(tmp_path / "ae/config.yaml")
+    assert (used["data"]["init_args"]["batch_size"], used["trainer"]["max_epochs"]) == (8, 2)
+
+
+def test_a_report_withholds_an_exclusion_of_a_few(run_tiny, ward):
+    table = pd.read_csv(ward)
+    table.loc[table["stay"].isin(table["stay"].unique()[:3]), ["fluid", "vasopressor"]] = None
+    table.to_csv("gaps.csv", index=False)
+    run_tiny("quickstart", Path("run"), "trainer.max_epochs=1", data="gaps.csv")
+    flow = (
+        Path("run/report.html").read_text().partition('<ol class="flow">')[2].partition("</ol>")[0]
+    )
+    assert set(re.findall(r"\d+", flow)) - {"0"} == {"11", "117"}

@@ -11,7 +11,7 @@ import pytest
 import torch
 import yaml
 
-from sepsis.config_files import CONFIGS
+from sepsis.settings.files import CONFIGS
 from sepsis_data.simulators import load_simulator
 from sepsis_data.trajectories import Trajectories
 from sepsis_eval.analyses.relevance import Explainer

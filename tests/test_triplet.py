@@ -2,8 +2,6 @@
 
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +14,6 @@ from sklearn.metrics import roc_auc_score
 from sepsis import load_risk_model
 from sepsis.pipelines.triplet.contender import GraphContender
 from sepsis_data.patients import load_patients
-from sepsis_graphs.triplet import TripletGCN
 
 HOSTILE = "<script>$x^$</script>"
 SMALL = ["splits=2", "trials=1", "updates=40", "baselines=[logistic-regression]"]
@@ -134,18 +131,6 @@ def test_it_trains_and_predicts_under_lightning_cli(sepsis):
     )
     scores = pd.read_parquet("p.parquet")
     assert (list(scores), scores["score"].nunique()) == (["patient", "score"], 15)
-
-
-@pytest.mark.slow
-def test_two_ranks_learn_what_one_does(sepsis):
-    # The last batch holds two patients, and without dropout nothing is random.
-    steady = ["--model.dropout", "0", "--model.feature_dropout", "0", "--trainer.max_epochs", "2"]
-    ranks = ["--trainer.accelerator", "cpu", "--trainer.devices", "2", "--trainer.strategy", "ddp"]
-    sepsis("fit", *fit_arguments("one", *steady))
-    command = [sys.executable, "-m", "sepsis", "fit", *fit_arguments("two", *steady, *ranks)]
-    subprocess.run(command, check=True)
-    one, two = (TripletGCN.restore(next(Path(n).rglob("*.ckpt"))) for n in ("one", "two"))
-    torch.testing.assert_close(one.state_dict(), two.state_dict(), rtol=1e-3, atol=1e-3)
 
 
 @pytest.mark.slow

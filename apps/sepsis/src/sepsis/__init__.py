@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from sepsis.policy import Policy
+    from sepsis.policies.policy import Policy
     from sepsis.risk import RiskModel
 
 
@@ -15,7 +15,9 @@ def load_policy(run: str | Path, name: str | None = None, imports: Sequence[str]
     `imports` names the modules of any encoder or learner of your own. A run's files are never
     allowed to choose what is imported.
     """
-    from sepsis.policy import Policy  # Not at the top, so that `sepsis --help` needs no torch.
+    from sepsis.policies.policy import (
+        Policy,  # Not at the top, so that `sepsis --help` needs no torch.
+    )
 
     return Policy.load(Path(run), name, imports)
 

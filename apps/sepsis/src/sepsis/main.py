@@ -50,7 +50,7 @@ def _dispatch(verb: str, args: list[str]) -> None:
     elif verb == "--version":
         print(import_module("importlib.metadata").version("sepsis"))
     elif verb in LIGHTNING_VERBS:
-        import_module("sepsis.lightning_cli").run([verb, *args])
+        import_module("sepsis.running.lightning_cli").run([verb, *args])
     elif verb in VERBS:
         command = import_module(f"sepsis.commands.{verb}")
         parser = import_module("jsonargparse").ArgumentParser(

@@ -1,6 +1,8 @@
 """Tensor files and checkpoints that carry a format version and cannot run code."""
 
 import io
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from pickle import UnpicklingError
 from typing import Any, Self
@@ -34,10 +36,14 @@ class VersionedModule(LightningModule):
     def restore(cls, path: Path) -> Self:
         """The subclass that a checkpoint holds, frozen and on the CPU.
 
-        Unlike `load_from_checkpoint`, this imports nothing that the file names, so a stranger's
-        file cannot run code. The subclass must have been imported already.
+        Unlike `load_from_checkpoint`, this imports nothing from outside this class's own package,
+        so a stranger's file cannot run code. Any other subclass must have been imported already.
         """
         content = load_tensors(path)
+        home = str(content.get("class")).rpartition(".")[0]
+        if home.partition(".")[0] == cls.__module__.partition(".")[0]:
+            with suppress(ImportError):
+                import_module(home)
         known = {_name(each): each for each in _descendants(cls)}
         if (name := content.get("class")) not in known:
             raise InputError(

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 from pyarrow import ArrowException
 
-from sepsis_data.errors import InputError
+from sepsis_data.errors import InputError, naming
 from sepsis_data.files import atomic, read_json, require_vacant, write_json
 from sepsis_data.limits import MOST_ACTIONS, require_size, require_within
-from sepsis_data.messages import naming
 from sepsis_data.parquet import read_parquet, read_steps
 
 FORMAT = 1

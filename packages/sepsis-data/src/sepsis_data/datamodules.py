@@ -47,6 +47,11 @@ class TrajectoryData(LightningDataModule):
         self.n_static = parts["train"].static.shape[1]
         self.n_actions = parts["train"].n_actions
 
+    def stays_holding(self, steps: int) -> int:
+        """How many training stays of the mean length hold this many steps; at least 1."""
+        train = self.parts["train"]
+        return max(1, steps * len(train) // len(train.actions))
+
     def train_dataloader(self) -> Batches | Whole:
         if self.batch_size is None:
             device = self.trainer.strategy.root_device if self.trainer else "cpu"

@@ -1,5 +1,8 @@
 """Exceptions that mean "the input or a setting is at fault"."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """Bad data or a bad setting. Its message names the cause and is shown with no traceback."""
@@ -17,3 +20,12 @@ def require_positive(**settings: float) -> None:
     for name, value in settings.items():
         if not value > 0:
             raise InputError(f"{name} must be above 0, not {value}.")
+
+
+@contextmanager
+def naming(source: object) -> Iterator[None]:
+    """Start the message of any `InputError` with the source that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from error

@@ -7,7 +7,6 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
-from torchmetrics import Metric
 
 from sepsis_data.trajectories import Trajectories
 from sepsis_graphs.network import add_product
@@ -61,22 +60,3 @@ def gaussian_loss(predicted: Tensor, observed: Tensor) -> Tensor:
     """The negative log-likelihood under unit variance, summed over steps and features."""
     squares = F.mse_loss(predicted, observed, reduction="sum")
     return (squares + observed.numel() * math.log(2 * math.pi)) / 2
-
-
-class MeanPerStep(Metric):
-    """Summed losses over the number of steps behind them, across batches and ranks."""
-
-    total: Tensor
-    steps: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.add_state("total", torch.tensor(0.0), "sum")
-        self.add_state("steps", torch.tensor(0), "sum")
-
-    def update(self, total: Tensor, steps: Tensor | int) -> None:
-        self.total += total
-        self.steps += steps
-
-    def compute(self) -> Tensor:
-        return self.total / self.steps.clamp(min=1)

@@ -6,10 +6,10 @@ import torch
 from torch import Tensor, nn
 
 from sepsis_data.errors import InputError, require_positive
+from sepsis_data.losses import LoggedLosses
 from sepsis_data.trajectories import Trajectories
 from sepsis_encoders.acuity import summed_correlation
 from sepsis_encoders.decoder import Decoder, gaussian_loss, next_observations
-from sepsis_encoders.logged import LoggedLosses
 
 ENCODING_BATCH = 256
 

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sepsis.judging import Judge
-from sepsis.policy import Policy
-from sepsis.training import Training
+from sepsis.policies.judging import Judge
+from sepsis.policies.policy import Policy
+from sepsis.running.training import Training
 from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
 
@@ -24,8 +24,8 @@ class Subject:
         judge: The evaluator, and its view of the patients.
         judged: The stays of the verdict. No policy learned from them.
         fitting: Other patients, for any model that an analysis needs. It may be empty.
-        pool: The stays among which `Analysis.held_out` picks: a run's whole cohort, or else
-            `judged`. With the same seed it picks the same again, and no policy learned from those.
+        pool: The stays among which `Analysis.held_out` picks: a run's whole cohort, where the
+            same seed picks the same again. Outside a run, all that no policy learned from.
         trainings: In a run, each policy's training.
     """
 
@@ -36,6 +36,10 @@ class Subject:
     pool: Cohort
     seed: int
     trainings: Mapping[str, Training] = field(default_factory=dict)
+
+    @property
+    def is_run(self) -> bool:
+        return bool(self.trainings)
 
     @property
     def actions(self) -> ActionSpace:

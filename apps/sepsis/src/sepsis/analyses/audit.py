@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.analyses.records import records
+from sepsis.tables import records
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.privacy import FEWEST
@@ -67,7 +67,7 @@ class GroupAudit(Analysis):
         return np.any([super().held_out(cohort, seed), *masks], axis=0)
 
     def run(self, subject: Subject) -> dict[str, Any]:
-        is_run = subject.pool is not subject.judged
+        is_run = subject.is_run
         designs = self._designs(subject.pool, subject.seed, is_run)
         audited = sum(isinstance(design, Matched) for _, design in designs)
         groups = [

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.analyses.records import records
+from sepsis.tables import records
 from sepsis_eval.analyses.concordance import concordance, naive_policies
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.analyses.records import records
-from sepsis.policy import Policy
+from sepsis.policies.policy import Policy
+from sepsis.tables import records
 from sepsis_eval.analyses.course import by_epoch
 
 

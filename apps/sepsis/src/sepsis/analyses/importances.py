@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.analyses.records import records
-from sepsis.policy import Policy
+from sepsis.policies.policy import Policy
+from sepsis.tables import records
 from sepsis_data.console import progress
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.privacy import FEWEST

@@ -5,7 +5,7 @@ from typing import Any
 
 from sepsis.analyses.analysis import Analysis, Subject
 from sepsis.analyses.audit import require_drug
-from sepsis.analyses.records import records
+from sepsis.tables import records
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.privacy import FEWEST

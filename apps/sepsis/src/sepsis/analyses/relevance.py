@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.analyses.records import records
-from sepsis.policy import Policy
+from sepsis.policies.policy import Policy
+from sepsis.tables import records
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import require_positive
 from sepsis_data.page.wording import label

@@ -7,7 +7,7 @@ import pandas as pd
 from torch import Tensor
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.analyses.records import records
+from sepsis.tables import records
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.page.wording import label

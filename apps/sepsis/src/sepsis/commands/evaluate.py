@@ -54,7 +54,7 @@ def execute(
     **options: Any,
 ) -> None:
     require_vacant(Path(out))
-    from sepsis.comparison import compare
+    from sepsis.policies.comparison import compare
 
     paths = [Path(each) for each in policy]
     asked = analyses if isinstance(analyses, dict) else dict.fromkeys(analyses, True)

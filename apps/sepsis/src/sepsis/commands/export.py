@@ -26,7 +26,7 @@ def execute(
     run: str, data: str, out: str, name: str | None, imports: list[str], **options: Any
 ) -> None:
     require_vacant(Path(out))
-    from sepsis.export import export
+    from sepsis.policies.export import export
 
     policy = load_policy(run, name, imports)
     export(Path(run), policy, policy.read(data, CohortOptions(**options)), Path(out))

@@ -31,8 +31,8 @@ def execute(
 ) -> None:
     if Path(out).exists() or Path(out).suffix.lower() not in FORMATS:
         raise InputError(f"--out must be a new {' or '.join(FORMATS)} file, and {out} is not.")
-    from sepsis.report.course import draw_course
-    from sepsis.run_folder import RunFolder
+    from sepsis.report.figures.course import draw_course
+    from sepsis.running.folder import RunFolder
 
     policy, cohort = load_policy(run, name, imports), Cohort.load(RunFolder(Path(run)).cohort)
     is_asked = (cohort.stays["stay"].astype(str) == stay).to_numpy()

@@ -2,7 +2,7 @@
 
 from jsonargparse import ArgumentParser
 
-from sepsis.config_files import built_in_recipes, find_recipe, read_yaml
+from sepsis.settings.files import built_in_recipes, find_recipe, read_yaml
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 from jsonargparse import ArgumentParser
 
 from sepsis import load_policy
-from sepsis.advice_files import require_replaceable, write_advice
 from sepsis.commands import DATA, IMPORTS
+from sepsis.tables import require_replaceable, write_table
 from sepsis_data.sources import CohortOptions
 
 
@@ -23,8 +23,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(
     run: str, data: str, out: str, name: str | None, imports: list[str], **options: Any
 ) -> None:
-    require_replaceable(Path(out))
+    require_replaceable(Path(out), lambda columns: columns[:3] == ["stay", "step", "p_0"])
     policy = load_policy(run, name, imports)
     advice = policy.recommend(policy.read(data, CohortOptions(**options), for_advice=True))
-    write_advice(advice, Path(out))
+    write_table(advice, Path(out))
     print(f"Advice for {len(advice):,} steps: {out}")

@@ -5,11 +5,8 @@ from pathlib import Path
 from jsonargparse import ArgumentParser
 
 from sepsis import load_risk_model
-from sepsis.advice_files import _inert
 from sepsis.risk import OUTPUTS
-from sepsis_data.errors import InputError
-from sepsis_data.files import atomic
-from sepsis_data.tables import read_frame
+from sepsis.tables import require_replaceable, write_table
 
 NAMES = {
     "patient": "The column of patient ids",
@@ -31,23 +28,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(run: str, data: str, out: str, **options: str | None) -> None:
-    _require_replaceable(path := Path(out))
+    require_replaceable(Path(out), lambda columns: columns[1:] == OUTPUTS)
     model = load_risk_model(run)
     risks = model.predict(data, **{name: value for name, value in options.items() if value})
-    with atomic(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            risks.to_parquet(draft, index=False)
-        else:
-            key = risks.columns[0]
-            risks.assign(**{key: _inert(risks[key])}).to_csv(draft, index=False)
+    write_table(risks, Path(out))
     print(f"Risk of '{model.schema.label}' for {len(risks):,} stays: {out}")
     if model.schema.moment == "onset":
         print("Controls were sampled, so these risks hold for that sample and not for a ward.")
-
-
-def _require_replaceable(path: Path) -> None:
-    """Earlier risks may be overwritten. Anything else, such as the input, may not."""
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--out must end in .csv or .parquet, and {path} does not.")
-    if path.exists() and (path.is_dir() or list(read_frame(path))[1:] != OUTPUTS):
-        raise InputError(f"{path} already exists and is left as it is. Choose another file.")

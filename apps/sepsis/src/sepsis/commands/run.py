@@ -6,9 +6,9 @@ from pathlib import Path
 from jsonargparse import ArgumentParser
 
 from sepsis.commands import DATA
-from sepsis.config_files import find_recipe
-from sepsis.recipe import load_recipe
-from sepsis.trust import TRUST, TRUST_HELP, distrust_runs
+from sepsis.settings.files import find_recipe
+from sepsis.settings.recipe import load_recipe
+from sepsis.settings.trust import TRUST, TRUST_HELP, distrust_runs
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,16 +1,16 @@
 """The recipe that sets every estimator against the truth, in simulated worlds."""
 
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
 
-from sepsis.judging import FORMAT
-from sepsis.lightning_cli import silence_advice
-from sepsis.recipe import Recipe
+from sepsis.policies.judging import FORMAT
 from sepsis.report import render
-from sepsis.run_folder import RunFolder
+from sepsis.running.folder import RunFolder
+from sepsis.running.lightning_cli import silence_advice
+from sepsis.settings.recipe import Recipe
+from sepsis.tables import records
 from sepsis_data.console import console
 from sepsis_data.files import atomic
 from sepsis_eval.panel import HEADLINE
@@ -44,7 +44,7 @@ def run(recipe: EstimatorRecipe, out: Path) -> None:
                 with atomic(path) as draft:
                     run_unit(unit).to_parquet(draft, index=False)
         tables = summarise(map(pd.read_parquet, paths))
-        rows = {name: json.loads(table.to_json(orient="records")) for name, table in tables.items()}
+        rows = {name: records(table) for name, table in tables.items()}
         # "policies" is kept for the runs that learn some.
         results = {"estimators": rows["estimators"], "judged_policies": rows["policies"]}
         render(out, "estimators.html", {"format": FORMAT, **results}, headline=HEADLINE)

@@ -8,12 +8,14 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from sepsis.report import figures, wording
-from sepsis.training import Training
+from sepsis.report.figures import policies as figures
+from sepsis.report.wording import policies as wording
+from sepsis.running.training import Training
 from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
 from sepsis_data.files import atomic, write_json
 from sepsis_data.page.wording import source_title
+from sepsis_data.privacy import FEWEST
 from sepsis_data.simulators import SIMULATORS
 
 RESULTS = "results.json"
@@ -55,6 +57,7 @@ def render(folder: Path, template: str, results: Mapping[str, Any], **context: A
         lstrip_blocks=True,
     )
     environment.globals |= {"figures": figures, "wording": wording, "module": _report_module}
+    environment.globals["fewest"] = FEWEST
     environment.filters |= {
         "count": "{:,.0f}".format,
         "percent": wording.percent,

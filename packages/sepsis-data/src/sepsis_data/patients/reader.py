@@ -9,8 +9,7 @@ import pandas as pd
 
 from sepsis_data import sources
 from sepsis_data.console import console
-from sepsis_data.errors import InputError
-from sepsis_data.messages import naming
+from sepsis_data.errors import InputError, naming
 from sepsis_data.patients import columns, labels, onset, physionet
 from sepsis_data.patients.options import PatientOptions
 from sepsis_data.patients.origins import Data, read_records, title

@@ -11,9 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from sepsis_data.errors import InputError
+from sepsis_data.errors import InputError, naming
 from sepsis_data.limits import require_shape
-from sepsis_data.messages import naming
 from sepsis_data.parquet import read_parquet
 from sepsis_data.tables import cells
 from sepsis_data.tables.cells import TEXT, fold

@@ -8,8 +8,7 @@ import pandas as pd
 
 from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.console import console, progress
-from sepsis_data.errors import InputError
-from sepsis_data.messages import naming
+from sepsis_data.errors import InputError, naming
 from sepsis_data.tables import published, roles, selection
 from sepsis_data.tables.features import unchanging
 from sepsis_data.tables.frames import read_frame, tidy

@@ -53,7 +53,8 @@ class Audit:
         seed: int = 0,
     ) -> Self:
         """Each policy is (N, K) probabilities for the steps of `matched.cohort`."""
-        drug, bars, grids, outcomes = chosen_drug(space, drug), {}, {}, {}
+        drug, bars, grids = chosen_drug(space, drug), {}, {}
+        outcomes: dict[tuple[str, str, str | int], np.ndarray] = {}
         meanings = space.meanings()
         levels = meanings[f"{drug}_level"] if drug else meanings.index
         for decider, shares in action_shares(matched.cohort, space, policies).items():

@@ -156,7 +156,7 @@ class Matched:
             row[arm] = row[f"{arm}_sd"] = np.nan
             if not hides_a_few(audited[known]):
                 row[arm] = np.average(audited[known], weights=weights[known])
-                row[f"{arm}_sd"] = np.cov(audited[known], aweights=weights[known]) ** 0.5
+                row[f"{arm}_sd"] = float(np.cov(audited[known], aweights=weights[known])) ** 0.5
         ours, theirs = (values.iloc[rows].dropna() for rows in (self.sets[:, 0], self.others))
         flat = np.inf if ours.mean() == theirs.mean() else np.nan  # For two constants.
         sd = ((ours.var() + theirs.var()) / 2) ** 0.5 or flat

@@ -6,10 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional as F
-from torchmetrics import MeanMetric
 
-from sepsis_data.checkpoints import VersionedModule
-from sepsis_data.errors import Diverged, InputError, require_positive
+from sepsis_data.errors import InputError, require_positive
+from sepsis_data.losses import LoggedLosses
 from sepsis_data.patients.datamodule import SCORING_BATCH, Patients
 from sepsis_graphs.triplet.network import TripletNetwork
 
@@ -21,7 +20,7 @@ def focal_loss(logits: Tensor, labels: Tensor, alpha: float, gamma: float) -> Te
     return -weight * (gamma * F.logsigmoid(-margin)).exp() * F.logsigmoid(margin)
 
 
-class TripletGCN(VersionedModule):
+class TripletGCN(LoggedLosses):
     """Predicts a patient's label from the graph of patients and features.
 
     It trains on a `CodedData` or a `PatientData`, and logs the focal loss of one patient as
@@ -85,7 +84,6 @@ class TripletGCN(VersionedModule):
         self.network = TripletNetwork(
             n_features, n_static, n_levels, width, members, dropout, feature_dropout, imputed_weight
         )
-        self.train_loss, self.val_loss, self.test_loss = (MeanMetric("disable") for _ in range(3))
 
     def forward(self, patients: Patients) -> Tensor:
         """(B,) logits. The focal loss draws them towards 0, so calibrate them for a risk."""
@@ -116,28 +114,18 @@ class TripletGCN(VersionedModule):
 
     def training_step(self, patients: Patients) -> Tensor:
         losses = self.losses(patients)
-        self.train_loss.update(losses.detach())
+        self.train_loss.update(losses.detach().sum(), len(patients))
         # DDP averages gradients over ranks, and each rank has its share of one batch.
         return losses.sum() * (self.trainer.world_size / self.batch_size) + self.penalty()
 
     def validation_step(self, patients: Patients) -> None:
-        self.val_loss.update(focal_loss(self(patients), patients.labels, self.alpha, self.gamma))
+        self.val_loss.update(self._summed_loss(patients), len(patients))
 
     def test_step(self, patients: Patients) -> None:
-        self.test_loss.update(focal_loss(self(patients), patients.labels, self.alpha, self.gamma))
+        self.test_loss.update(self._summed_loss(patients), len(patients))
 
     def predict_step(self, patients: Patients) -> Tensor:
         return self(patients)[:, None]
-
-    def on_train_epoch_end(self) -> None:
-        if not self._report("train_loss", self.train_loss).isfinite():
-            raise Diverged(self, self.lr)
-
-    def on_validation_epoch_end(self) -> None:
-        self._report("val_loss", self.val_loss)
-
-    def on_test_epoch_end(self) -> None:
-        self._report("test_loss", self.test_loss)
 
     def configure_optimizers(self) -> Any:
         rest = [each for each in self.parameters() if each is not self.network.z]
@@ -147,8 +135,5 @@ class TripletGCN(VersionedModule):
         schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, updates)
         return [optimizer], [{"scheduler": schedule, "interval": "step"}]
 
-    def _report(self, name: str, metric: MeanMetric) -> Tensor:
-        mean = metric.compute()
-        metric.reset()
-        self.log(name, mean, sync_dist=True)
-        return mean
+    def _summed_loss(self, patients: Patients) -> Tensor:
+        return focal_loss(self(patients), patients.labels, self.alpha, self.gamma).sum()

@@ -9,10 +9,10 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from sepsis.pipelines.influence.grid import records
 from sepsis.pipelines.influence.recipe import InfluenceRecipe
 from sepsis.pipelines.influence.stages import Cell
-from sepsis.training import Training
+from sepsis.running.training import Training
+from sepsis.tables import records
 from sepsis_data.forecasts import Courses
 from sepsis_data.forecasts.severity import Severity
 from sepsis_encoders.dynamics import DoseCloning, Dynamics

@@ -1,6 +1,5 @@
 """The paper's experiments, on the test patients: its figures 2 and 3 as tables."""
 
-import json
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -13,7 +12,8 @@ import torch
 from torch import Tensor
 
 from sepsis.pipelines.influence.stages import Cell
-from sepsis.training import Training
+from sepsis.running.training import Training
+from sepsis.tables import records
 from sepsis_data.console import progress
 from sepsis_data.forecasts import Courses, ForecastInputs
 from sepsis_encoders.dynamics import DoseCloning, Dynamics
@@ -73,11 +73,6 @@ def dose_variants(doses: Tensor, none: np.ndarray, seed: int) -> dict[str, Tenso
     order = torch.from_numpy(np.random.default_rng(seed).permutation(len(doses)))
     zero = torch.from_numpy(none).expand_as(doses)
     return {"true": doses, "zero": zero, "shuffled": doses[order], "mean": torch.zeros_like(doses)}
-
-
-def records(rows: Any) -> list[dict[str, Any]]:
-    """JSON values, with null for NaN."""
-    return json.loads(pd.DataFrame(rows).to_json(orient="records", double_precision=6))
 
 
 def _forecasts(grid: Sequence[Cell], test: Courses, variants: dict[str, Tensor]) -> Forecasts:

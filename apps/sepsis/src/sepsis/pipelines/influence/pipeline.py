@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Any
 
-from sepsis.jobs import run_jobs
-from sepsis.judging import FORMAT
-from sepsis.lightning_cli import silence_advice
 from sepsis.pipelines.influence.answer import answer
 from sepsis.pipelines.influence.grid import cloning_results, grid_results
 from sepsis.pipelines.influence.recipe import InfluenceRecipe
 from sepsis.pipelines.influence.stages import Stages
+from sepsis.policies.judging import FORMAT
 from sepsis.report import RESULTS, render
-from sepsis.report.influence import summary
-from sepsis.run_folder import RunFolder
+from sepsis.report.wording.influence import summary
+from sepsis.running.folder import RunFolder
+from sepsis.running.jobs import run_jobs
+from sepsis.running.lightning_cli import silence_advice
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
 from sepsis_data.datamodules import save_parts

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from sepsis.config_files import merged
-from sepsis.recipe import Recipe
-from sepsis.stage_config import Stage, resolved_stage
+from sepsis.settings.files import merged
+from sepsis.settings.recipe import Recipe
+from sepsis.settings.stages import Stage, resolved_stage
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.features import Features
 from sepsis_data.forecasts.inputs import SHARES

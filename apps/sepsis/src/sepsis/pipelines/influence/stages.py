@@ -6,10 +6,10 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from sepsis.config_files import merged
 from sepsis.pipelines.influence.recipe import InfluenceRecipe
-from sepsis.stage_config import Stage
-from sepsis.training import Training
+from sepsis.running.training import Training
+from sepsis.settings.files import merged
+from sepsis.settings.stages import Stage
 from sepsis_encoders.dynamics import DoseCloning, Dynamics
 from sepsis_encoders.imputer import Imputer
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from sepsis.analyses import load_analyses
 from sepsis.pipelines.policies.recipe import PolicyRecipe
-from sepsis.run_folder import HELD_OUT
+from sepsis.running.folder import HELD_OUT
 from sepsis_data.actions import ActionSpace, with_known_actions
 from sepsis_data.cohort import Cohort
 from sepsis_data.features import choose_features
@@ -30,6 +30,7 @@ class Inputs:
         self.analyses = load_analyses(recipe.analyses)
         self.split = self._split()
         self.parts = {name: cohort.select(self.split == name) for name in PARTS}
+        self.sizes = {name: len(part.stays) for name, part in self.parts.items()}
         training, features = self.parts["train"], choose_features(recipe.features, cohort.columns)
         self.preparation = Preparation.fit(training, *features, recipe.bins, recipe.scaling)
         self.acuity = (

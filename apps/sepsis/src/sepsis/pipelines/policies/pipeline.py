@@ -1,44 +1,36 @@
 """Cohort, split and scale, encoders, states, learners, choice, evaluation, report."""
 
 from dataclasses import asdict, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from torch import Tensor
-
 from sepsis.analyses import Subject, run_analyses
-from sepsis.config_files import merged
-from sepsis.jobs import run_jobs
-from sepsis.judging import FORMAT, Judge
-from sepsis.lightning_cli import silence_advice
 from sepsis.pipelines.policies.choosing import Candidate, choose, ranked
 from sepsis.pipelines.policies.inputs import Inputs
 from sepsis.pipelines.policies.recipe import PolicyRecipe
 from sepsis.pipelines.policies.stages import Stages
-from sepsis.policy import POLICIES, Policy, store_policies
+from sepsis.pipelines.policies.tensors import TensorFiles
+from sepsis.policies.judging import FORMAT, Judge
+from sepsis.policies.policy import POLICIES, Policy, store_policies
 from sepsis.report import RESULTS, publish, summary
-from sepsis.run_folder import RunFolder
+from sepsis.running.folder import RunFolder
+from sepsis.running.jobs import run_jobs
+from sepsis.running.lightning_cli import silence_advice
+from sepsis.settings.files import merged
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
-from sepsis_data.datamodules import Parts, load_parts, save_parts
+from sepsis_data.datamodules import load_parts
 from sepsis_data.files import read_json
 from sepsis_data.sources import fingerprint, load_cohort
-from sepsis_data.trajectories import Trajectories
-from sepsis_encoders.encoder import Encoder
-from sepsis_encoders.imputer import Imputer
 from sepsis_eval.softmax_q import discounted_return, softmax_q_wis
-from sepsis_eval.weights import logged
 from sepsis_rl.familiarity import Familiarity
-from sepsis_rl.learner import Learner
 
 
 def run(recipe: PolicyRecipe, out: Path) -> None:
     silence_advice()
     folder, data = RunFolder(out), fingerprint(recipe.data, recipe.cohort)
     folder.require_own(recipe, data)
-    if not all((out / name).exists() for name in (RESULTS, POLICIES, "report.html")):
+    if not _is_finished(out):
         # All that can refuse the input runs before the folder is made.
         stages, is_stored = Stages.of(recipe, out), folder.cohort.exists()
         cohort = (
@@ -52,42 +44,53 @@ def run(recipe: PolicyRecipe, out: Path) -> None:
     print(summary(read_json(out / RESULTS, FORMAT)))
 
 
+def _is_finished(out: Path) -> bool:
+    return all((out / name).exists() for name in (RESULTS, POLICIES, "report.html"))
+
+
 class Pipeline:
     """Each step keeps its output in the run's folder, and is skipped if that is there."""
 
     def __init__(self, folder: RunFolder, stages: Stages, inputs: Inputs) -> None:
         self.folder, self.stages, self.inputs, self.recipe = folder, stages, inputs, inputs.recipe
         self.actions = inputs.preparation.actions
+        self.files = TensorFiles(folder.private, stages, inputs)
 
     def run(self) -> None:
-        inputs, stages = self.inputs, self.stages
-        sizes = {name: len(part.stays) for name, part in inputs.parts.items()}
-        console.print("Stays: " + ", ".join(f"{size:,} {name}" for name, size in sizes.items()))
-        self.folder.store_cohort(inputs.cohort, inputs.split)
-        if not (features := self.folder.private / "features.pt").exists():
-            save_parts(self.stays, features)
-        first = [(each, features) for each in [*stages.encoders.values(), stages.behaviour]]
+        sizes = (f"{size:,} {name}" for name, size in self.inputs.sizes.items())
+        console.print(f"Stays: {', '.join(sizes)}")
+        self.folder.store_cohort(self.inputs.cohort, self.inputs.split)
+        self._train()
+        if not _is_finished(self.folder.path):  # In a shared run, another process may have.
+            self._report()
+
+    def _train(self) -> None:
+        stages, files = self.stages, self.files
+        if stages.imputer:
+            run_jobs([(stages.imputer, files.unfilled())], self.recipe, self.folder)
+        first = [(each, files.features()) for each in [*stages.encoders.values(), stages.behaviour]]
         run_jobs(first, self.recipe, self.folder)
         second = [
-            (training.with_grid(self.actions.grid), self._learners_file(name))
+            (training.with_grid(self.actions.grid), files.states(name))
             for name, (_, training) in stages.learners.items()
         ]
         run_jobs(second, self.recipe, self.folder)
-        judge = Judge.fit(
-            inputs.parts["train"], inputs.parts["test"], self.actions, self.recipe.seed
-        )
+
+    def _report(self) -> None:
+        inputs, stages = self.inputs, self.stages
+        train, test = inputs.parts["train"], inputs.parts["test"]
+        judge = Judge.fit(train, test, self.actions, self.recipe.seed)
         chosen = self._choose(judge)
         policies = {name: Policy.load(self.folder.path, name) for name in chosen}
-        results = judge.results(inputs.parts["test"], policies)
+        results = judge.results(test, policies)
         for row, choice in zip(results["policies"], chosen.values(), strict=True):
             row |= {"seed": choice.seed, "updates": choice.updates}
             row |= {
                 "validation": asdict(choice.estimate),
                 **self._paper_score(policies[row["name"]]),
             }
-        results |= {"split": sizes, "refitted": self.recipe.refit}
+        results |= {"split": inputs.sizes, "refitted": self.recipe.refit}
         trainings = {name: stages.learners[name][1] for name in policies}
-        test, train = inputs.parts["test"], inputs.parts["train"]
         subject = Subject(policies, judge, test, train, inputs.cohort, self.recipe.seed, trainings)
         results |= run_analyses(inputs.analyses, subject)
         results["encoders"] = {
@@ -102,64 +105,13 @@ class Pipeline:
             learners=stages.learners,
         )
 
-    @cached_property
-    def imputer(self) -> Imputer | None:
-        if (training := self.stages.imputer) is None:
-            return None
-        if not (path := self.folder.private / "unfilled.pt").exists():
-            save_parts(self.inputs.stays, path)
-        run_jobs([(training, path)], self.recipe, self.folder)
-        return Imputer.restore(training.checkpoints[0])
-
-    @cached_property
-    def stays(self) -> Parts:
-        """Each part as the encoders see it."""
-        return {name: self._filled(each) for name, each in self.inputs.stays.items()}
-
-    def _filled(self, stays: Trajectories) -> Trajectories:
-        return self.imputer.fill(stays) if self.imputer else stays
-
-    @cached_property
-    def propensities(self) -> dict[str, Tensor]:
-        """b of the logged actions by the clone, for the scores during training."""
-        clone = Learner.restore(self.stages.behaviour.checkpoints[0])
-        parts = self.stays.items()
-        return {name: logged(clone(each.states).mean(0), each, 1.0) for name, each in parts}
-
-    def _encoder(self, name: str) -> Encoder:
-        return Encoder.restore(self.stages.encoders[name].checkpoints[0])
-
-    def _states_file(self, name: str) -> Path:
-        path = self.folder.private / "states" / f"{name}.pt"
-        if not path.exists():
-            encoder = self._encoder(name)
-            states = {
-                part: replace(encoder.encode(stays), propensities=self.propensities[part])
-                for part, stays in self.stays.items()
-            }
-            save_parts(states, path)
-        return path
-
-    def _learners_file(self, name: str) -> Path:
-        """Its encoder's states, with its own limits if it has any."""
-        shared, limits = self._states_file(self.stages.learners[name][0]), self.stages.limits[name]
-        if limits == self.recipe.limits:
-            return shared
-        if not (path := shared.parent / "limited" / f"{name}.pt").exists():
-            parts = {
-                part: replace(states, allowed=limits.allowed(self.inputs.parts[part], self.actions))
-                for part, states in load_parts(shared).items()
-            }
-            save_parts(parts, path)
-        return path
-
     def _choose(self, judge: Judge) -> dict[str, Candidate]:
         """Store each learner's best checkpoint and seed on validation patients, the best first."""
         console.print("Choosing checkpoints on the validation patients")
         inputs, stages = self.inputs, self.stages
         log, best = judge.view(inputs.parts["validation"]), {}
         for name, (_, training) in stages.learners.items():
-            states = load_parts(self._learners_file(name))["validation"]
+            states = load_parts(self.files.states(name))["validation"]
             best[name] = choose(training.checkpoints, states, log, judge.evaluator)
         order = ranked(best, self.recipe.prefer)
         if self.recipe.refit:
@@ -176,8 +128,8 @@ class Pipeline:
                 for name in order
             },
             clinicians=stages.behaviour.checkpoints[0],
-            familiarity=Familiarity.fit(self.stays["train"], self.stays["validation"]),
-            imputer=stages.imputer and stages.imputer.checkpoints[0],
+            familiarity=Familiarity.fit(self.files.stays["train"], self.files.stays["validation"]),
+            imputer=stages.imputer.checkpoints[0] if stages.imputer else None,
             preparation=inputs.preparation,
             reward=self.recipe.reward,
             cohort=inputs.cohort,
@@ -186,14 +138,7 @@ class Pipeline:
 
     def _refitted(self, name: str, choice: Candidate) -> Candidate:
         """The chosen seed, trained as long again on training and validation patients together."""
-        encoder, training = self.stages.learners[name]
-        path = self.folder.private / "states" / "refit" / f"{encoder}.pt"
-        if not path.exists():
-            cohort = self.inputs.cohort.select(np.isin(self.inputs.split, ("train", "validation")))
-            allowed = self.stages.limits[name].allowed(cohort, self.actions)
-            both = replace(self._filled(self.inputs.prepared(cohort)), allowed=allowed)
-            states = self._encoder(encoder).encode(both)
-            save_parts({"train": states, "validation": states, "test": states}, path)
+        _, training = self.stages.learners[name]
         trainer = {"max_epochs": training.epoch_of(choice.checkpoint), "limit_val_batches": 0}
         stage = merged(
             training.stage, {"model": {"init_args": {"seeds": [choice.seed]}}, "trainer": trainer}
@@ -201,11 +146,11 @@ class Pipeline:
         again = replace(
             training, stage=stage, folder=self.folder.path / "refit" / name, snapshots=1
         )
-        again.with_grid(self.actions.grid).run(path)
+        again.with_grid(self.actions.grid).run(self.files.refit(name))
         return replace(choice, checkpoint=again.checkpoints[-1])
 
     def _paper_score(self, policy: Policy) -> dict[str, Any]:
-        states = load_parts(self._learners_file(policy.name))["test"]
+        states = load_parts(self.files.states(policy.name))["test"]
         if (q := policy.learner.outputs(states.observations).get("q")) is None:
             return {}
         score = softmax_q_wis(q[policy.learner.seeds.index(policy.seed)], states)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from sepsis.recipe import Recipe
-from sepsis.stage_config import Stage, resolved_stage, resolved_stages
+from sepsis.settings.recipe import Recipe
+from sepsis.settings.stages import Stage, resolved_stage, resolved_stages
 from sepsis_data.actions import Bins
 from sepsis_data.features import Features
 from sepsis_data.scaling import Scaling

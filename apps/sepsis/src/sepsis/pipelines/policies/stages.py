@@ -8,11 +8,11 @@ from typing import Any, Self
 from jsonargparse import ArgumentParser
 
 from sepsis.analyses import load_analyses
-from sepsis.config_files import merged
 from sepsis.messages import explain
 from sepsis.pipelines.policies.recipe import PolicyRecipe
-from sepsis.stage_config import Stage
-from sepsis.training import Training
+from sepsis.running.training import Training
+from sepsis.settings.files import merged
+from sepsis.settings.stages import Stage
 from sepsis_data.errors import InputError
 from sepsis_encoders.encoder import Encoder
 from sepsis_encoders.imputer import Imputer

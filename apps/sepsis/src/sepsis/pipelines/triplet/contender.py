@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 from lightning import Trainer
 
-from sepsis.lightning_cli import silence_advice
+from sepsis.running.lightning_cli import silence_advice
 from sepsis_data.patients import PatientTable
 from sepsis_data.patients.coding import Coding
 from sepsis_data.patients.datamodule import CodedData, Patients

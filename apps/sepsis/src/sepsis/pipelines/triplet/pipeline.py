@@ -13,8 +13,8 @@ from sepsis import risk
 from sepsis.pipelines.triplet.recipe import OURS, TripletRecipe
 from sepsis.pipelines.triplet.results import results_of
 from sepsis.report import render
-from sepsis.report.risk_wording import summary
-from sepsis.run_folder import RunFolder
+from sepsis.report.wording.risk import summary
+from sepsis.running.folder import RunFolder
 from sepsis_data.console import console
 from sepsis_data.errors import InputError
 from sepsis_data.files import atomic

@@ -10,7 +10,7 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from sepsis.messages import explain
 from sepsis.pipelines.triplet.contender import GraphContender
-from sepsis.recipe import Recipe
+from sepsis.settings.recipe import Recipe
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.patients import PatientOptions
 from sepsis_eval.classification import BASELINES, Contender

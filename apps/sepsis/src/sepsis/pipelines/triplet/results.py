@@ -8,6 +8,7 @@ import pandas as pd
 
 from sepsis.pipelines.triplet.recipe import OURS, PAPERS, TripletRecipe
 from sepsis.risk import RiskModel
+from sepsis.tables import records
 from sepsis_data.patients import PatientTable
 from sepsis_data.patients.reader import by_reason
 from sepsis_data.privacy import FEWEST
@@ -21,11 +22,11 @@ def results_of(
     table: PatientTable, predictions: pd.DataFrame, recipe: TripletRecipe, kept: RiskModel
 ) -> dict[str, Any]:
     tables = summarise(predictions, table.labels, recipe.test_share, OURS)
-    gaps = {row.pop("model"): row for row in _records(tables["differences"])}
+    gaps = {row.pop("model"): row for row in records(tables["differences"])}
     models: list[dict[str, Any]] = [
         {
             "name": name,
-            **{row.pop("metric"): row for row in _records(rows.drop(columns="model"))},
+            **{row.pop("metric"): row for row in records(rows.drop(columns="model"))},
             "auc_difference": gaps.get(name),
             "settings": _choices(predictions[predictions["model"] == name]),
         }
@@ -44,7 +45,7 @@ def results_of(
         "models": models,
         "best_baseline": best.get("name"),
         "threshold": kept.decision.threshold,
-        "curves": {n: _records(each) for n, each in curves(predictions, table.patients).items()},
+        "curves": {n: records(each) for n, each in curves(predictions, table.patients).items()},
     }
 
 
@@ -69,7 +70,3 @@ def _data(table: PatientTable, recipe: TripletRecipe, kept: RiskModel) -> dict[s
 def _choices(rows: pd.DataFrame) -> list[dict[str, float]]:
     """The settings that tuning chose on each split."""
     return [json.loads(each) for each in rows.drop_duplicates("split")["settings"]]
-
-
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return json.loads(table.to_json(orient="records"))

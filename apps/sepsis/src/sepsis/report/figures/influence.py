@@ -1,4 +1,4 @@
-"""The figures and the words of the action-influence report."""
+"""The figures of the action-influence report."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,41 +9,14 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from sepsis.report.figures import BLUE, COLOURS, GREY, INK, ORANGE, image
-from sepsis.report.wording import percent
+from sepsis.report.figures.style import BLUE, COLOURS, GREY, INK, ORANGE, image
+from sepsis.report.wording.influence import steps
 
 Rows = Sequence[Mapping[str, Any]]
 
-ANSWERS = {
-    "found": "The clinicians' actions help to predict what happens next",
-    "none found": "No sign that the clinicians' actions help to predict what happens next",
-    "undecided": "These data cannot tell whether the clinicians' actions help to predict",
-}
 INPUTS = {"actions": "Actions", "states": "States", "both": "Both"}
 DOSES = ("true", "zero", "shuffled", "mean")
 MOST_LINES = 6
-
-
-def share(value: float | None) -> str:
-    text = percent(None if value is None else round(value, 3) + 0)
-    return text.replace("-", "\N{MINUS SIGN}")
-
-
-def steps(count: int) -> str:
-    return f"{count} step{'s' * (count != 1)}"
-
-
-def summary(results: Mapping[str, Any]) -> str:
-    """A few lines for the terminal."""
-    lines = [f"Influence: {results['verdict']}. {ANSWERS[results['verdict']]}."]
-    lines.append("Squared error that the action removes on held-out patients, with 95% intervals:")
-    width = max(map(len, results["severity"]))
-    for row in results["gains"]:
-        interval = f"{share(row['value'])} ({share(row['low'])} to {share(row['high'])})"
-        cells = [row["score"].ljust(width), f"after {steps(row['horizon'])}".ljust(14)]
-        cells.append("too few patients" if row["value"] is None else interval)
-        lines.append("  ".join(["", *cells, *["counts the dose itself"] * row["circular"]]))
-    return "\n".join(lines)
 
 
 @image

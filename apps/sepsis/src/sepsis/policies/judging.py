@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
-from sepsis.policy import Policy
-from sepsis.truth import Truth
+from sepsis.policies.policy import Policy
+from sepsis.policies.truth import Truth
 from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console

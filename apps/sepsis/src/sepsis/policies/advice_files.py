@@ -1,36 +1,17 @@
-"""Files of action probabilities: what `recommend` writes and `evaluate` reads."""
+"""Files of action probabilities: what `evaluate` reads."""
 
 import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
 
+from sepsis.tables import inert
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
-from sepsis_data.files import atomic
 from sepsis_data.tables import read_frame
 
 TOLERANCE = 1e-3  # Of a row's sum, for each action: probabilities are often saved rounded.
-
-
-def require_replaceable(path: Path) -> None:
-    """Earlier advice may be overwritten. Anything else, such as the input, may not."""
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--out must end in .csv or .parquet, and {path} does not.")
-    if path.exists() and (path.is_dir() or list(read_frame(path))[:3] != ["stay", "step", "p_0"]):
-        raise InputError(f"{path} already exists and is left as it is. Choose another file.")
-
-
-def write_advice(advice: pd.DataFrame, path: Path) -> None:
-    with atomic(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            advice.to_parquet(draft, index=False)
-        else:
-            table = advice.assign(stay=_inert(advice["stay"]))
-            csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), draft)
 
 
 def read_probabilities(path: Path, cohort: Cohort, n_actions: int) -> np.ndarray:
@@ -77,11 +58,4 @@ def read_probabilities(path: Path, cohort: Cohort, n_actions: int) -> np.ndarray
 
 def _keys(table: pd.DataFrame) -> pd.MultiIndex:
     steps = pd.to_numeric(table["step"], errors="coerce").astype(float)
-    return pd.MultiIndex.from_arrays([_inert(table["stay"].astype(str)), steps])
-
-
-def _inert(ids: pd.Series) -> pd.Series:
-    """A spreadsheet would run an id such as =1+1. A leading apostrophe keeps it text."""
-    if pd.api.types.is_numeric_dtype(ids):
-        return ids
-    return ids.astype(str).str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    return pd.MultiIndex.from_arrays([inert(table["stay"].astype(str)), steps])

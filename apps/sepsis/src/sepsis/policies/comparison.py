@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from sepsis.advice_files import read_probabilities
 from sepsis.analyses import Subject, load_analyses, run_analyses
-from sepsis.judging import Judge
-from sepsis.lightning_cli import silence_advice
-from sepsis.policy import Policy
+from sepsis.policies.advice_files import read_probabilities
+from sepsis.policies.judging import Judge
+from sepsis.policies.policy import Policy
 from sepsis.report import publish, summary
-from sepsis.run_folder import RunFolder
+from sepsis.running.folder import HELD_OUT, RunFolder
+from sepsis.running.lightning_cli import silence_advice
 from sepsis_data.actions import ActionSpace, Bins, with_known_actions
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
@@ -49,8 +50,12 @@ def compare(
     is_judged = cohort.stays["stay"].isin(treated.stays["stay"]).to_numpy(copy=True)
     for probabilities in files.values():
         is_judged &= np.isfinite(probabilities[cohort.lengths.cumsum() - 1, 0])
+    is_unseen = is_judged.copy()
     for path in [] if unseen else runs:
-        is_judged &= ~_learned_from(path, cohort)
+        parts = _parts(path, cohort)
+        is_unseen &= ~parts.isin(["train", "validation"]).to_numpy()
+        # An audit's group and controls are no fair sample of the patients.
+        is_judged &= is_unseen & (parts != HELD_OUT).to_numpy()
     if not is_judged.any():
         raise InputError(
             "No stay is left to judge: each is missing from a policy's file, or belongs to a "
@@ -61,20 +66,21 @@ def compare(
         name: runs[path] if path in runs else torch.from_numpy(files[path][rows])
         for name, path in zip(_names(paths, runs), paths, strict=True)
     }
-    other = treated.select(~treated.stays["patient"].isin(judged.stays["patient"]).to_numpy())
+    pool = judged if files else cohort.select(is_unseen)
+    other = treated.select(~treated.stays["patient"].isin(pool.stays["patient"]).to_numpy())
     for analysis in asked.values():
-        analysis.check(judged)
+        analysis.check(pool)
     judge = Judge.fit(other, judged, actions, seed=0)
     results = judge.results(judged, policies)
-    results |= run_analyses(asked, Subject(policies, judge, judged, other, pool=judged, seed=0))
+    results |= run_analyses(asked, Subject(policies, judge, judged, other, pool, seed=0))
     with atomic(out) as draft:
         publish(draft, results, treated, actions)
     print(summary(results))
 
 
-def _learned_from(run: Path, cohort: Cohort) -> np.ndarray:
+def _parts(run: Path, cohort: Cohort) -> pd.Series:
     try:
-        return RunFolder(run).parts_of(cohort).isin(["train", "validation"]).to_numpy()
+        return RunFolder(run).parts_of(cohort)
     except InputError as error:
         raise InputError(f"{error} If it learned from none of these, add --unseen.") from error
 

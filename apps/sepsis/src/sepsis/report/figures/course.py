@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from sepsis.policy import Policy
-from sepsis.report.figures import BLUE, GREY, INK, ORANGE, STYLE
+from sepsis.policies.policy import Policy
+from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, STYLE
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 

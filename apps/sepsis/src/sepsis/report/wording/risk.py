@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from sepsis.report.wording import decimal
+from sepsis.report.wording.policies import decimal
 
 NAMES = {
     "triplet-gcn": "Triplet-GCN",

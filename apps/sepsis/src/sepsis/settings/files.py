@@ -9,7 +9,7 @@ from sepsis_data.errors import InputError
 
 MOST_BYTES, MOST_LEVELS, MOST_VALUES = 1_000_000, 32, 100_000
 
-_HERE = Path(__file__).resolve().parent
+_HERE = Path(__file__).resolve().parents[1]
 # A wheel carries the configs inside the package. An editable install reads the checkout's.
 CONFIGS = _HERE / "configs" if (_HERE / "configs").is_dir() else _HERE.parents[3] / "configs"
 

@@ -1,10 +1,30 @@
 """Losses that are gathered over an epoch and over ranks, and then logged."""
 
+import torch
 from torch import Tensor
+from torchmetrics import Metric
 
 from sepsis_data.checkpoints import VersionedModule
 from sepsis_data.errors import Diverged
-from sepsis_encoders.decoder import MeanPerStep
+
+
+class MeanLoss(Metric):
+    """Summed losses over the number of terms behind them, across batches and ranks."""
+
+    total: Tensor
+    terms: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.add_state("total", torch.tensor(0.0), "sum")
+        self.add_state("terms", torch.tensor(0), "sum")
+
+    def update(self, total: Tensor, terms: Tensor | int) -> None:
+        self.total += total
+        self.terms += terms
+
+    def compute(self) -> Tensor:
+        return self.total / self.terms.clamp(min=1)
 
 
 class LoggedLosses(VersionedModule):
@@ -14,7 +34,7 @@ class LoggedLosses(VersionedModule):
 
     def __init__(self) -> None:
         super().__init__()
-        self.train_loss, self.val_loss, self.test_loss = (MeanPerStep() for _ in range(3))
+        self.train_loss, self.val_loss, self.test_loss = (MeanLoss() for _ in range(3))
 
     def metrics(self, name: str, mean: Tensor) -> dict[str, Tensor]:
         """What is logged of one loss."""
@@ -30,7 +50,7 @@ class LoggedLosses(VersionedModule):
     def on_test_epoch_end(self) -> None:
         self._report("test_loss", self.test_loss)
 
-    def _report(self, name: str, metric: MeanPerStep) -> Tensor:
+    def _report(self, name: str, metric: MeanLoss) -> Tensor:
         # Logging once an epoch, not on each step, saves a tenth of a small model's time.
         mean = metric.compute()
         metric.reset()

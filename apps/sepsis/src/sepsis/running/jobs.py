@@ -14,10 +14,10 @@ from pathlib import Path
 import torch
 from filelock import Timeout
 
-from sepsis.lightning_cli import silence_advice
-from sepsis.recipe import Recipe
-from sepsis.run_folder import RunFolder
-from sepsis.training import Training
+from sepsis.running.folder import RunFolder
+from sepsis.running.lightning_cli import silence_advice
+from sepsis.running.training import Training
+from sepsis.settings.recipe import Recipe
 from sepsis_data.threads import threads_at_most
 
 Job = tuple[Training, Path]

@@ -10,7 +10,7 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from sepsis.report.figures import BLUE, GREY, INK, ORANGE, image
+from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, image
 from sepsis_data.actions import ActionSpace
 from sepsis_data.cohort import Cohort
 from sepsis_data.page.wording import WITHHELD, label

@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from sepsis.report.figures import BLUE, GREY, INK, ORANGE, image
+from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, image
 from sepsis_data.actions import ActionSpace
 from sepsis_eval.analyses.usage import Dosing
 

@@ -1,52 +1,21 @@
-"""The report's figures, each as an SVG data URI."""
+"""The figures of policies: their values, actions and training."""
 
-import base64
-import io
-from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
-from typing import Any, ParamSpec
+from collections.abc import Mapping, Sequence
+from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from sepsis.report.wording import NAMES
+from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, image
+from sepsis.report.wording.policies import NAMES
 from sepsis_data.actions import ActionSpace
 
 History = Mapping[str, Sequence[Sequence[float]]]
-Arguments = ParamSpec("Arguments")
-
-INK, GREY, BLUE, ORANGE = "#1d2733", "#8794a3", "#1f6396", "#d1690a"
-COLOURS = [BLUE, ORANGE, "#2a8c63", "#8e4f9f", "#b03a48", GREY]
 SMOOTHING = 0.1
-STYLE: Any = {
-    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS),
-    "axes.spines.right": False,
-    "axes.spines.top": False,
-    "figure.constrained_layout.use": True,
-    "font.size": 9.5,
-    "legend.frameon": False,
-    "svg.hashsalt": "sepsis",
-    "text.parse_math": False,  # A name with dollar signs stays text.
-}
-
-
-def image(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
-    @wraps(draw)
-    def drawn(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
-        with matplotlib.rc_context(STYLE):
-            svg = io.BytesIO()
-            draw(*args, **kwargs).savefig(
-                svg, format="svg", metadata={"Date": None, "Creator": None}
-            )
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
-
-    return drawn
 
 
 @image

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from sepsis.report.figures import BLUE, COLOURS, GREY, INK, image
-from sepsis.report.risk_wording import NAMES
+from sepsis.report.figures.style import BLUE, COLOURS, GREY, INK, image
+from sepsis.report.wording.risk import NAMES
 
 Rows = Sequence[Mapping[str, Any]]
 

@@ -11,8 +11,8 @@ from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 
 from sepsis.callbacks import WritePredictions
-from sepsis.config_files import find_config, read_yaml
-from sepsis.trust import TRUST, TRUST_HELP, distrust_runs
+from sepsis.settings.files import find_config, read_yaml
+from sepsis.settings.trust import TRUST, TRUST_HELP, distrust_runs
 from sepsis_data.checkpoints import VersionedModule
 from sepsis_data.errors import InputError
 

@@ -1,6 +1,5 @@
 """A treatment policy: scaler, encoder and learner joined, from clinical units to advice."""
 
-import pkgutil
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from importlib import import_module
@@ -11,8 +10,6 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-import sepsis_encoders
-import sepsis_rl
 from sepsis_data.checkpoints import load_tensors, save_tensors
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
@@ -181,9 +178,6 @@ def store_policies(
 
 
 def _import_models(imports: Sequence[str]) -> None:
-    for package in (sepsis_encoders, sepsis_rl):
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            import_module(module.name)
     for name in imports:
         try:
             import_module(name)

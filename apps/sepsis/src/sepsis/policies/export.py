@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from sepsis.policy import Policy
-from sepsis.run_folder import RunFolder
+from sepsis.policies.policy import Policy
+from sepsis.running.folder import RunFolder
 from sepsis_data.cohort import Cohort
 from sepsis_data.files import atomic, write_json
 from sepsis_rl.rewards import rewards

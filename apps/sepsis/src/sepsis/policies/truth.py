@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from sepsis.policy import Policy
+from sepsis.policies.policy import Policy
 from sepsis_data.cohort import Cohort
 from sepsis_data.preparation import Preparation, scaled
 from sepsis_data.simulators import SIMULATORS, Simulator, load_simulator

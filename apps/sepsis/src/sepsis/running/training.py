@@ -16,17 +16,19 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser
 
 from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST, TIMING
-from sepsis.config_files import merged
-from sepsis.hardware import Hardware
-from sepsis.lightning_cli import CLI, SIZES, add_data_argument
 from sepsis.messages import explain
-from sepsis.run_folder import LOCK
-from sepsis.stage_config import Stage
-from sepsis.trust import TRUST
+from sepsis.running.folder import LOCK
+from sepsis.running.hardware import Hardware
+from sepsis.running.lightning_cli import CLI, SIZES, add_data_argument
+from sepsis.settings.files import merged
+from sepsis.settings.stages import Stage
+from sepsis.settings.trust import TRUST
 from sepsis_data.console import console
+from sepsis_data.datamodules import CohortData
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.files import atomic, read_json, remove_unfinished
 
+BUDGETED_BATCH = 2560  # Steps: 128 stays of 20.
 TRAINER = {
     "devices": 1,
     "num_sanity_val_steps": 0,
@@ -64,7 +66,7 @@ class Training:
             parser.add_argument(f"--{size}", default=2)
             parser.link_arguments(size, f"model.init_args.{size}")
         try:
-            parsed = parser.parse_object(deepcopy(self._reading(Path())))
+            parsed = parser.parse_object(deepcopy(_with_data(self.stage, source="")))
             parser.instantiate(parsed)
             require_positive(max_epochs=parsed.trainer.max_epochs or 0)
             batch_size = parsed.data.init_args.get("batch_size")
@@ -139,13 +141,9 @@ class Training:
         """Each metric's [position, value] pairs. A position counts updates, or else epochs."""
         return read_json(self.folder / HISTORY, FORMAT)["metrics"]
 
-    def _reading(self, source: Path) -> Stage:
-        path = {"source": str(source)}
-        is_own = "class_path" in self.stage.get("data", {})
-        return merged(self.stage, {"data": {"init_args": path} if is_own else path})
-
     def _config(self, source: Path, title: str) -> dict[str, Any]:
-        config, folder = merged({"trainer": TRAINER}, self._reading(source)), str(self.folder)
+        stage, folder = _with_data(self.stage, source=str(source)), str(self.folder)
+        config = merged({"trainer": TRAINER}, stage)
         callbacks = config["trainer"].get("callbacks") or []
         ours = [
             _instance("sepsis.callbacks.StageProgress", title=title),
@@ -161,14 +159,30 @@ class Training:
             ),
             "default_root_dir": folder,
         }
-        # After resuming with max_steps, Lightning spends an epoch on no batches: count in epochs.
-        if (steps := config["trainer"].pop("max_steps", -1)) > 0:
-            parser = LightningArgumentParser(exit_on_error=False)
-            add_data_argument(parser)
-            data = parser.instantiate(parser.parse_object(deepcopy({"data": config["data"]}))).data
-            epochs = math.ceil(steps / len(data.train_dataloader()))
-            trainer["max_epochs"] = min(epochs, config["trainer"]["max_epochs"])
-        return merged(config, {"trainer": trainer})
+        return _in_epochs(merged(config, {"trainer": trainer}))
+
+
+def _in_epochs(config: Stage) -> Stage:
+    """After resuming with `max_steps`, Lightning spends an epoch on no batches: count in epochs.
+
+    `max_steps` is a budget of work, so a batch of long stays is also made smaller.
+    """
+    trainer = dict(config["trainer"])
+    if (steps := trainer.pop("max_steps", -1)) <= 0:
+        return config
+    parser = LightningArgumentParser(exit_on_error=False)
+    add_data_argument(parser)
+    data = parser.instantiate(parser.parse_object(deepcopy({"data": config["data"]}))).data
+    if isinstance(data, CohortData) and data.batch_size:
+        data.batch_size = min(data.batch_size, data.stays_holding(BUDGETED_BATCH))
+        config = _with_data(config, batch_size=data.batch_size)
+    epochs = min(math.ceil(steps / len(data.train_dataloader())), trainer["max_epochs"])
+    return config | {"trainer": trainer | {"max_epochs": epochs}}
+
+
+def _with_data(stage: Stage, **settings: Any) -> Stage:
+    is_own = "class_path" in stage.get("data", {})
+    return merged(stage, {"data": {"init_args": settings} if is_own else settings})
 
 
 def _instance(class_path: str, **init_args: Any) -> dict[str, Any]:

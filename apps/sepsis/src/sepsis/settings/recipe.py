@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 
 from jsonargparse import ArgumentParser
 
-from sepsis.config_files import MOST_LEVELS, find_recipe, merged, parse_yaml, read_yaml
+from sepsis.settings.files import MOST_LEVELS, find_recipe, merged, parse_yaml, read_yaml
 from sepsis_data.errors import InputError, require_positive
 
 PIPELINES = ("policies", "estimators", "influence", "triplet")

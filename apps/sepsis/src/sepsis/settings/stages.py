@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from sepsis.config_files import find_config, merged, read_yaml
+from sepsis.settings.files import find_config, merged, read_yaml
 from sepsis_data.errors import InputError
 
 Stage = dict[str, Any]

@@ -14,8 +14,8 @@ import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
 
-from sepsis.hardware import HARDWARE
-from sepsis.recipe import Recipe
+from sepsis.running.hardware import HARDWARE
+from sepsis.settings.recipe import Recipe
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.files import atomic, read_json, remove_unfinished, require_vacant, write_json

@@ -1,0 +1,1 @@
+"""Finished policies: their advice, their value, and files of either."""

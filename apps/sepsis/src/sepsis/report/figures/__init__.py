@@ -1,0 +1,1 @@
+"""The figures of each report, as SVG data URIs."""

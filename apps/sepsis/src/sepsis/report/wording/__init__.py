@@ -1,0 +1,1 @@
+"""The findings of each report, in plain words."""

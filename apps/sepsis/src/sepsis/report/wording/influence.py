@@ -1,0 +1,34 @@
+"""Whether actions matter, in plain words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sepsis.report.wording.policies import percent
+
+ANSWERS = {
+    "found": "The clinicians' actions help to predict what happens next",
+    "none found": "No sign that the clinicians' actions help to predict what happens next",
+    "undecided": "These data cannot tell whether the clinicians' actions help to predict",
+}
+
+
+def share(value: float | None) -> str:
+    text = percent(None if value is None else round(value, 3) + 0)
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def steps(count: int) -> str:
+    return f"{count} step{'s' * (count != 1)}"
+
+
+def summary(results: Mapping[str, Any]) -> str:
+    """A few lines for the terminal."""
+    lines = [f"Influence: {results['verdict']}. {ANSWERS[results['verdict']]}."]
+    lines.append("Squared error that the action removes on held-out patients, with 95% intervals:")
+    width = max(map(len, results["severity"]))
+    for row in results["gains"]:
+        interval = f"{share(row['value'])} ({share(row['low'])} to {share(row['high'])})"
+        cells = [row["score"].ljust(width), f"after {steps(row['horizon'])}".ljust(14)]
+        cells.append("too few patients" if row["value"] is None else interval)
+        lines.append("  ".join(["", *cells, *["counts the dose itself"] * row["circular"]]))
+    return "\n".join(lines)

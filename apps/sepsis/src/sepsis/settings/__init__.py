@@ -1,0 +1,1 @@
+"""From a recipe file and `--set` to checked settings."""
