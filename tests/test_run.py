@@ -164,6 +164,7 @@ def test_another_runs_folder_is_left_alone(refusal, ward, ward_run):
         (["quickstart", "--set", "trainer.max_epochs=0"], "max_epochs"),
         (["quickstart", "--set", "trainer.accelerator=abacus"], "abacus"),
         (["quickstart", "--set", "trainer.num_nodes=2"], "SLURM"),
+        (["quickstart", "--set", f"learners.bcq.model.hidden=[{10**14}]"], "not enough memory"),
         (["quickstart", "--set", "workers=0"], "workers"),
         (["quickstart", "--set", "analyses.vibes=true"], "vibes"),
         (["quickstart", "--set", "analyses.usage.dyas=3"], "dyas"),

@@ -7,6 +7,7 @@ from pickle import UnpicklingError
 from sepsis_data.errors import InputError
 
 DENIED = re.compile(r"Importing '(\S+)' is not allowed")
+NO_ROOM = re.compile("can't allocate memory|out of memory")
 NOISE = re.compile(r"Does not validate against|Subtypes:|Errors:|Given value type|NoneType|Try '")
 
 
@@ -19,6 +20,10 @@ def explain(error: BaseException) -> str | None:
         cause = cause.__cause__
     if isinstance(error, UnpicklingError):
         return "The checkpoint is damaged, or holds more than tensors."
+    if isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and NO_ROOM.search(str(error))
+    ):
+        return "There is not enough memory. Use a smaller model or batch, less data, or workers=1."
     if denied := DENIED.search(str(error)):
         return (
             f"A config in a run's folder names {denied[1]}, which could run any code. "

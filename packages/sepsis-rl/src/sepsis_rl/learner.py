@@ -20,6 +20,7 @@ from sepsis_rl.transitions import Transitions
 from sepsis_rl.update import CompiledUpdates
 
 WORTH_COMPILING = 30_000  # Updates. Compiling takes some 15 s and saves over 0.5 ms on each.
+CACHED_ROWS = 1024
 WORK_FOR_A_THREAD = 3_000_000  # Weights x rows. With less, a thread costs more than it saves.
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -87,6 +88,14 @@ class Learner(VersionedModule):
         """The "probabilities" among the (N, K) `allowed` actions, and "q" if the learner has it."""
         return {"probabilities": restricted(self(states), allowed)}
 
+    def outputs_in_chunks(self, states: Tensor, allowed: Tensor | None) -> dict[str, Tensor]:
+        """`outputs`, a few rows at a time, so that the hidden layers stay in the CPU's cache."""
+        size = CACHED_ROWS if states.is_cpu else max(1, len(states))
+        pieces = states.split(size)
+        masks = [None] * len(pieces) if allowed is None else allowed.split(size)
+        chunks = list(map(self.outputs, pieces, masks))
+        return {name: torch.cat([each[name] for each in chunks], dim=1) for name in chunks[0]}
+
     def priorities(self, table: Transitions) -> Tensor | None:
         """(S, N) how often to draw each transition in the coming epoch; None for evenly."""
         return None
@@ -139,7 +148,7 @@ class Learner(VersionedModule):
         self.log_dict({"train_loss": mean, "step": float(self.updates)}, batch_size=1)
 
     def validation_step(self, stays: Trajectories) -> dict[str, Tensor]:
-        return self.outputs(stays.states, stays.allowed)
+        return self.outputs_in_chunks(stays.states, stays.allowed)
 
     def on_validation_epoch_end(self) -> None:
         self.log("step", float(self.updates), reduce_fx="max", sync_dist=True)

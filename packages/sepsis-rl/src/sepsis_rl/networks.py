@@ -21,7 +21,7 @@ class StackedLinear(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # With the batch innermost in memory, work across a few actions still fills SIMD lanes.
-        return (torch.bmm(self.weight, x.mT) + self.bias).mT
+        return torch.bmm(self.weight, x.mT).add_(self.bias).mT
 
 
 class StackedBatchNorm(nn.BatchNorm1d):

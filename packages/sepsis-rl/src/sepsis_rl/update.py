@@ -43,9 +43,8 @@ class CompiledUpdates:
                 isolate_recompiles=True,
                 options={"size_asserts": False},
             )
-            for (
-                column
-            ) in table.columns:  # Lets the compiler's cache on disk serve other cohorts too.
+            # Lets the compiler's cache on disk serve other cohorts too.
+            for column in table.columns:
                 dynamo.maybe_mark_dynamic(column, 0)
         total = table.rewards.new_zeros(minibatches.shape[1])
         try:

@@ -34,7 +34,7 @@ def choose(
     candidates = []
     for path in checkpoints:
         learner = Learner.restore(path)
-        policies = learner.outputs(states.observations, states.allowed)["probabilities"]
+        policies = learner.outputs_in_chunks(states.observations, states.allowed)["probabilities"]
         estimates = zip(learner.seeds, evaluator.estimate(log, list(policies)), strict=True)
         candidates += [Candidate(path, seed, learner.updates, each) for seed, each in estimates]
     return max(candidates, key=lambda each: each.merit)

@@ -28,7 +28,7 @@ def values(results: Mapping[str, Any]) -> Figure:
     axes = figure.subplots()
     axes.axvspan(clinicians["low"], clinicians["high"], color=INK, alpha=0.07, lw=0)
     for y, (row, colour) in enumerate(rows):
-        axes.plot([row["low"], row["high"]], [y, y], color=colour, lw=2.5)
+        axes.plot([row["low"], row["high"]], [y, y], color=colour, lw=2.5, ls="-")
         axes.plot(row["value"], y, "o", color=colour, ms=7)
     if known := [
         (row["true_value"], y) for y, (row, _) in enumerate(rows) if row["true_value"] is not None
