@@ -11,6 +11,7 @@ from sepsis_graphs.triplet import TripletGCN
 from sepsis_graphs.triplet.graph import edge_list, edge_weights, summaries
 from sepsis_graphs.triplet.literal import LiteralGCN
 from sepsis_graphs.triplet.module import focal_loss
+from sepsis_graphs.triplet.network import dropout_mask
 
 
 def patients_of(n, features, categorical):
@@ -82,3 +83,13 @@ def test_a_step_waits_for_no_device():
 def test_bad_settings_are_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         TripletGCN(4, 0, 1, **setting)
+
+
+@pytest.mark.parametrize("share", [0, 0.2, 0.9])
+def test_dropout_drops_its_share_everywhere_and_keeps_the_mean(share):
+    torch.manual_seed(0)
+    mask = dropout_mask(torch.empty(20_001, 5), share)
+    torch.testing.assert_close(
+        (mask == 0).float().mean(0), torch.full((5,), share * 1.0), atol=0.01, rtol=0
+    )
+    assert mask.mean() == pytest.approx(1, abs=0.03)

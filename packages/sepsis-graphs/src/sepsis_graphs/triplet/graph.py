@@ -14,7 +14,11 @@ N_SUMMARIES = 4
 
 def edge_weights(patients: Patients, imputed_weight: float) -> Tensor:
     """(N, M) w: the value v, scaled down where m says that it was imputed."""
-    return torch.where(patients.observed, patients.values, patients.values * imputed_weight)
+    return torch.lerp(
+        patients.values * imputed_weight,
+        patients.values,
+        patients.observed.to(patients.values.dtype),
+    )
 
 
 def degrees(weights: Tensor, dim: int) -> Tensor:

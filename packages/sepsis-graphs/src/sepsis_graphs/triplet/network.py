@@ -101,23 +101,36 @@ class TripletNetwork(nn.Module):
         edges = weights * own_loop.sqrt() * self.degree.rsqrt()  # Equation 2.
         # Equation 9, with W0 folded into both initialisers.
         from_traits, from_features = self.patient_map() @ self.first, self.psi @ self.first
-        kept = F.dropout(torch.ones_like(self.z[..., :1]), self.feature_dropout, self.training)
-        sent = (self.embeddings() * kept) @ from_features
-        first = self._activate(edges @ sent + (self.traits(patients) * own_loop) @ from_traits)
+        sent = self.embeddings() @ from_features
+        if self.training and self.feature_dropout:
+            sent = sent * dropout_mask(sent[..., :1], self.feature_dropout)
+        inputs = torch.cat([edges, self.traits(patients) * own_loop], 1)
+        first = self._activate(inputs @ torch.cat([sent, from_traits], 1))
         features = self._activate(self.heard @ from_traits + sent / self.degree[:, None])
         # Equation 10.
-        return self._activate((edges @ features + first * own_loop) @ self.second) + first
+        return self._activate((edges @ features).addcmul(first, own_loop) @ self.second) + first
 
     def head(self, embedded: Tensor) -> Tensor:
         """(K, B) logits."""
-        hidden = F.leaky_relu(torch.baddbmm(self.hidden_bias, embedded, self.hidden))
-        return torch.baddbmm(self.output_bias, hidden, self.output).squeeze(2)
+        hidden = F.leaky_relu_(torch.baddbmm(self.hidden_bias, embedded, self.hidden))
+        return torch.linalg.vecdot(hidden, self.output.mT) + self.output_bias[:, 0]
 
     def forward(self, patients: Patients) -> Tensor:
         return self.head(self.embed(patients))
 
     def _activate(self, states: Tensor) -> Tensor:
-        return F.dropout(F.leaky_relu(states), self.dropout, self.training)
+        states = F.leaky_relu_(states)
+        return states * dropout_mask(states, self.dropout) if self.training else states
+
+
+def dropout_mask(like: Tensor, share: float) -> Tensor:
+    """0 with probability `share`, and else 1 / (1 - `share`).
+
+    Each 64-bit draw decides four units. `F.dropout` draws for each, a quarter of an update's time.
+    """
+    draws = like.new_empty(-(-like.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    uniform = draws.view(torch.int16)[: like.numel()].view(like.shape).float()
+    return uniform.ge_(share * 2**16 - 2**15).mul_(1 / (1 - share))
 
 
 def _matrices(members: int, inputs: int, outputs: int) -> nn.Parameter:
