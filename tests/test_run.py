@@ -198,3 +198,11 @@ def test_a_report_withholds_an_exclusion_of_a_few(run_tiny, ward):
         Path("run/report.html").read_text().partition('<ol class="flow">')[2].partition("</ol>")[0]
     )
     assert set(re.findall(r"\d+", flow)) - {"0"} == {"11", "117"}
+
+
+@pytest.mark.parametrize("name", ["steroids", "maternal"])
+def test_a_papers_cohort_options_bind_a_database_and_no_table(name, ward):
+    Path("database").mkdir()
+    assert load_recipe(name, data=str(ward)).cohort.chosen == {}
+    options = load_recipe(name, ["cohort.window=default"], "database").cohort
+    assert (options.window, options.outcome is None) == ("default", False)

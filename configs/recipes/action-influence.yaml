@@ -1,6 +1,7 @@
 description: Do the clinicians' actions help to predict what happens next? Ask before learning a policy.
 pipeline: influence
-data: diabetes # a database gets hourly steps, and its stays over 14 days are left out
+data: diabetes
+database: {step_hours: 1, max_stay_days: 14} # cohort options, if the data is one
 seed: 0
 features: [all, comorbidities]
 severity: null # SOFA, SIRS and shock index where the data has them; or name your own columns

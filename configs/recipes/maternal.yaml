@@ -1,7 +1,7 @@
 description: A dueling DQN with and without a limit on vasopressor jumps, audited in pregnancy.
 data: maternal
 seed: 0
-cohort: {window: paper, outcome: 90d}
+database: {window: paper, outcome: 90d} # cohort options, if the data is one
 split: [0.7, 0.1, 0.2]
 features: ai-clinician
 reward: sofa-lactate

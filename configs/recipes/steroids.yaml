@@ -1,6 +1,6 @@
 description: Daily corticosteroid doses by an actor-critic, with its bounds and explanations.
 data: steroids # synthetic patients
-cohort: # for a database
+database: # cohort options, if the data is one
   step_hours: 24
   window: onset-to-discharge
   min_stay_hours: 24

@@ -48,6 +48,7 @@ class Learner(VersionedModule):
 
     free_to_change = ("compiled",)
     _table: Transitions | None
+    _sharers = 1  # The ranks that split each minibatch.
     polyak: float = 0.0
     """The share of the way that target networks move on each update."""
 

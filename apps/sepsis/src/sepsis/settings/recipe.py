@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal, Self
 from jsonargparse import ArgumentParser
 
 from sepsis.settings.files import MOST_LEVELS, find_recipe, merged, parse_yaml, read_yaml
+from sepsis_data import sources
 from sepsis_data.errors import InputError, require_positive
 
 PIPELINES = ("policies", "estimators", "influence", "triplet")
@@ -44,7 +45,7 @@ def load_recipe(name: str, settings: Sequence[str] = (), data: str | None = None
     """A built-in recipe or a YAML file, changed by `settings` of the form KEY=VALUE."""
     path = find_recipe(name)
     changes = [*map(_nested, settings), {} if data is None else {"data": data}]
-    content = reduce(merged, changes, read_yaml(path))
+    content = _for_its_data(reduce(merged, changes, read_yaml(path)))
     if (pipeline := str(content.get("pipeline", Recipe.pipeline))) not in PIPELINES:
         raise InputError(f"pipeline must be one of {', '.join(PIPELINES)}, not {pipeline!r}.")
     kind = import_module(f"sepsis.pipelines.{pipeline}").RECIPE
@@ -60,6 +61,18 @@ def load_recipe(name: str, settings: Sequence[str] = (), data: str | None = None
     if values["workers"] != "auto":
         require_positive(workers=values["workers"])
     return kind(**values).resolved(path.parent)
+
+
+def _for_its_data(content: dict[str, Any]) -> dict[str, Any]:
+    """`database` holds the cohort options that apply only if the data is one."""
+    options = content.pop("database", None)
+    if (
+        options
+        and "data" in content
+        and "database" in map(sources.kind, sources.parts(str(content["data"])))
+    ):
+        return merged({"cohort": options}, content)
+    return content
 
 
 def _nested(setting: str) -> dict[str, Any]:

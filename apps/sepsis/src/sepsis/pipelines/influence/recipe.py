@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from sepsis.settings.files import merged
 from sepsis.settings.recipe import Recipe
@@ -10,10 +10,9 @@ from sepsis.settings.stages import Stage, resolved_stage
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.features import Features
 from sepsis_data.forecasts.inputs import SHARES
-from sepsis_data.sources import CohortOptions, kind, parts
+from sepsis_data.sources import CohortOptions
 from sepsis_eval.influence import LEAST_GAIN
 
-PAPER_COHORT: dict[str, Any] = {"step_hours": 1.0, "max_stay_days": 14.0}
 LARGEST_SEED = 2**32 - 1
 SET_BY_RECIPE = ("horizons", "inputs", "source", "features", "severity", "doses", "split", "seed")
 
@@ -24,8 +23,7 @@ class InfluenceRecipe(Recipe):
 
     Args:
         data: A simulator's name, a cohort folder, a database's folder or a table; A+B pools two.
-        cohort: The options of `sepsis cohort`. A database has hourly steps and no stay over 14
-            days, unless these say otherwise.
+        cohort: The options of `sepsis cohort`.
         seed: Of the split, the imputer and the shuffled doses.
         split: The shares of training, validation and test patients.
         features: What the models see: a named set, or a list of columns and sets.
@@ -66,10 +64,8 @@ class InfluenceRecipe(Recipe):
             raise InputError(f"least_gain must be a share from 0 to 1, not {self.least_gain}.")
 
     def resolved(self, folder: Path) -> Self:
-        is_database = "database" in map(kind, parts(self.data))
         return replace(
             self,
-            cohort=CohortOptions(**(PAPER_COHORT if is_database else {}) | self.cohort.chosen),
             horizons=sorted(set(self.horizons)),
             seeds=list(dict.fromkeys(self.seeds)),
             imputer=self.imputer and resolved_stage("imputer", self.imputer, folder),
