@@ -20,9 +20,7 @@ def explain(error: BaseException) -> str | None:
         cause = cause.__cause__
     if isinstance(error, UnpicklingError):
         return "The checkpoint is damaged, or holds more than tensors."
-    if isinstance(error, MemoryError) or (
-        isinstance(error, RuntimeError) and NO_ROOM.search(str(error))
-    ):
+    if isinstance(error, MemoryError) or NO_ROOM.search(str(error)):
         return "There is not enough memory. Use a smaller model or batch, less data, or workers=1."
     if denied := DENIED.search(str(error)):
         return (
