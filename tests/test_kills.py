@@ -29,7 +29,7 @@ SETTINGS = {
     "estimators": ["study.worlds=[diabetes]", "study.scale=0.02", "study.logs=2"],
     "action-influence": ["trainer.max_epochs=2", "seeds=[0]", "horizons=[2]"],
     "triplet-gcn": ["splits=2", "trials=1", "updates=10", "baselines=[knn, xgboost]"],
-    "steroids": [*BRIEF, "analyses.relevance={trees: 5}"],
+    "steroids": [*BRIEF, "analyses.relevance={trees: 5}", "cohort.steroid=steroid"],
     "maternal": [
         *BRIEF,
         *(

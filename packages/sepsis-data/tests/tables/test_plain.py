@@ -133,3 +133,14 @@ def test_bad_table_gets_a_message_that_names_the_cause(plain, tmp_path, change, 
     change(plain).to_csv(tmp_path / "bad.csv", index=False)
     with pytest.raises(InputError, match=rf"bad\.csv: .*{message}"):
         read_table(tmp_path / "bad.csv")
+
+
+def test_a_steroid_is_a_dose_if_it_is_named_or_the_only_treatment():
+    table = pd.DataFrame(
+        {"stay": [1, 1, 2, 2], "step": [0, 1, 0, 1], "map": [60, 70, 65, 80], "died": [0, 0, 1, 1]}
+    ).assign(Steroid=[0, 200, 50, 0])
+    both = table.assign(fluid=[10, 0, 0, 30])
+    assert read_table(table).steps["steroid"].tolist() == [0, 200, 50, 0]
+    assert read_table(both).columns.dynamic == ["map", "Steroid"]
+    named = read_table(both, TableOptions(steroid="steroid")).columns
+    assert (named.doses, named.dynamic) == (["fluid", "steroid"], ["map"])

@@ -22,6 +22,7 @@ PER_STEP = {
     "action": (roles.actions, "only"),
     "fluid": (roles.doses, "sum"),
     "vasopressor": (roles.doses, "max"),
+    "steroid": (roles.doses, "sum"),
     "reward": (roles.rewards, "sum"),
 }
 

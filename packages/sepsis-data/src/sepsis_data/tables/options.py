@@ -26,6 +26,7 @@ class TableOptions(SharedOptions):
         reward: A column of rewards to train on.
         fluid: A column of fluid volumes, in place of `action`.
         vasopressor: A column of vasopressor rates, in place of `action`.
+        steroid: A column of hydrocortisone-equivalent mg, in place of `action`.
         variable: In a long table, the column that names what each row measures.
         value: In a long table, the column of measured values.
         features: The only features to use. By default every column without a role.
@@ -54,6 +55,7 @@ class TableOptions(SharedOptions):
     reward: str | None = None
     fluid: str | None = None
     vasopressor: str | None = None
+    steroid: str | None = None
     variable: str | None = None
     value: str | None = None
     features: list[str] | None = None

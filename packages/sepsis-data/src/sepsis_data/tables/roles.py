@@ -11,7 +11,8 @@ from sepsis_data.tables import cells
 from sepsis_data.tables.cells import fold
 from sepsis_data.tables.options import TableOptions
 
-DOSES = ("fluid", "vasopressor")
+PAIRED_DOSES = ("fluid", "vasopressor")  # Those of the usual grid of actions.
+DOSES = (*PAIRED_DOSES, "steroid")
 TREATMENTS = ("action", *DOSES)
 ROLES = ("stay", "step", "time", "variable", "value", "patient", "died", "reward", *TREATMENTS)
 USUAL_NAMES = {
@@ -90,7 +91,9 @@ def assign_keys(names: Collection[str], options: TableOptions) -> dict[str, str]
 def assign_rest(names: Collection[str], options: TableOptions, for_advice: bool) -> dict[str, str]:
     """The columns of the patient, the outcome and the treatment."""
     found = assign(names, options, ROLES[5:], strict=not for_advice)
-    chose_doses = options.fluid or options.vasopressor
+    if not options.steroid and found.keys() & {"action", *PAIRED_DOSES}:
+        found.pop("steroid", None)  # Beside another treatment it is a feature, unless it is named.
+    chose_doses = options.fluid or options.vasopressor or options.steroid
     if chose_doses and options.action:
         raise InputError("Set `action` or dose columns, not both.")
     unused = ["action"] if chose_doses else DOSES if "action" in found or options.action else []
@@ -98,7 +101,9 @@ def assign_rest(names: Collection[str], options: TableOptions, for_advice: bool)
     if not for_advice and "died" not in found:
         raise _missing("died", "that says who died", names)
     if not for_advice and not found.keys() & set(TREATMENTS):
-        raise _missing("action", "of actions (`fluid` and `vasopressor` take doses)", names)
+        raise _missing(
+            "action", "of actions (`fluid`, `vasopressor` and `steroid` take doses)", names
+        )
     return found
 
 

@@ -123,9 +123,9 @@ def _with_treatment(table: Table) -> Table:
             table,
             frame=frame.assign(action=repairs.actions(frame["action"])),
             options=replace(options, n_actions=LEVELS**2),
-            action_grid=dict.fromkeys(roles.DOSES, LEVELS),
+            action_grid=dict.fromkeys(roles.PAIRED_DOSES, LEVELS),
         )
-    names = {dose: getattr(options, dose) or f"previous_{dose}" for dose in roles.DOSES}
+    names = {dose: getattr(options, dose) or f"previous_{dose}" for dose in roles.PAIRED_DOSES}
     doses = {d: frame[name] for d, name in names.items() if name in frame.filter(repairs.DOSES)}
     settled = TableOptions.from_settings(vars(options) | {dose: dose for dose in doses})
     frame = frame.drop(columns="action", errors="ignore").assign(**doses)
