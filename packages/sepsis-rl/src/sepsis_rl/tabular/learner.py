@@ -77,6 +77,7 @@ class TabularLearner(Learner):
         """`Tables.advantages`."""
         raise NotImplementedError
 
+    @torch.autocast("cpu", enabled=False)  # Counts need full precision.
     def training_step(self, stays: Trajectories) -> None:
         if not self.updates:
             self.table_of(stays)  # Refuses a log with no known action.
