@@ -5,6 +5,7 @@ python benchmarks/devices.py [ACCELERATOR]
 
 import json
 import sys
+import tempfile
 import time
 
 import numpy as np
@@ -19,10 +20,10 @@ MODULES = ["encoders/ae", "encoders/sage", "encoders/gatv2", "learners/bcq"]
 QUIET = ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"]
 
 
-def epoch_seconds(name, accelerator):
+def epoch_seconds(name, accelerator, folder):
     """The fastest of three epochs after the first. Each ends by reading its loss on the CPU."""
     trainer = {"accelerator": accelerator, "devices": 1, "max_epochs": 4, "limit_val_batches": 0}
-    changes = {"trainer": trainer | dict.fromkeys(QUIET, False)}
+    changes = {"trainer": trainer | dict.fromkeys(QUIET, False) | {"default_root_dir": folder}}
     if name.startswith("learners"):
         changes["model"] = {"init_args": {"compiled": True}}
     cli, ends = CLI(merged(read_yaml(CONFIGS / f"{name}.yaml"), changes), run=False), []
@@ -39,7 +40,8 @@ if accelerator == "cuda" and not torch.cuda.is_available():
 silence_advice()
 ratios = []
 for name in MODULES:
-    on_cpu, on_device = epoch_seconds(name, "cpu"), epoch_seconds(name, accelerator)
+    with tempfile.TemporaryDirectory() as folder:
+        on_cpu, on_device = (epoch_seconds(name, each, folder) for each in ("cpu", accelerator))
     print(f"{name}: {on_cpu:.3f} s on the CPU, {on_device:.3f} s on {accelerator}")
     ratios.append(on_cpu / on_device)
 conclude("devices", min(ratios))
