@@ -71,7 +71,7 @@ class Training:
             require_positive(max_epochs=parsed.trainer.max_epochs or 0)
             batch_size = parsed.data.init_args.get("batch_size")
             require_positive(batch_size=1 if batch_size is None else batch_size)
-            Hardware.of(TRAINER | self.stage.get("trainer", {}))
+            _ = self.hardware  # It refuses what this machine cannot do.
         except (ArgumentError, ValueError, MisconfigurationException) as error:
             raise InputError(f"{self.key}: {explain(error) or error}") from error
         return self

@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Literal, Self
 from jsonargparse import ArgumentParser
 
 from sepsis.settings.files import MOST_LEVELS, find_recipe, merged, parse_yaml, read_yaml
-from sepsis_data import sources
 from sepsis_data.errors import InputError, require_positive
 
 PIPELINES = ("policies", "estimators", "influence", "triplet")
@@ -65,12 +64,10 @@ def load_recipe(name: str, settings: Sequence[str] = (), data: str | None = None
 
 def _for_its_data(content: dict[str, Any]) -> dict[str, Any]:
     """`database` holds the cohort options that apply only if the data is one."""
+    from sepsis_data.sources import kind, parts  # Not at the top, so that help needs no pandas.
+
     options = content.pop("database", None)
-    if (
-        options
-        and "data" in content
-        and "database" in map(sources.kind, sources.parts(str(content["data"])))
-    ):
+    if options and "data" in content and "database" in map(kind, parts(str(content["data"]))):
         return merged({"cohort": options}, content)
     return content
 
