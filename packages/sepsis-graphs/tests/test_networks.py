@@ -76,8 +76,9 @@ def test_outputs_and_gradients_equal_pygs(kind, depth, lengths, n_static, width)
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
-def test_a_deep_stack_in_chunks_equals_pygs(kind):
-    stays, network = random_stays([6, 2, 9]), random_network(kind, depth=3)
+def test_a_deep_stack_in_repeated_chunks_equals_pygs(kind, monkeypatch):
+    monkeypatch.setattr("sepsis_graphs.network.NODES_KEPT", 0)
+    stays, network = random_stays([6, 2, 19]), random_network(kind, depth=4)
     network.nodes_at_once = 7
     assert_equal_to_pyg(network, stays)
 

@@ -10,7 +10,8 @@ from torch.nn import functional as F
 from torch_geometric.nn import GATv2Conv, MessagePassing
 
 from sepsis_graphs.graph import HAS, NEXT, OF
-from sepsis_graphs.network import Relation, SnapshotNetwork, add_product
+from sepsis_graphs.network import Order, Relation, SnapshotNetwork, add_product
+from sepsis_graphs.prefixes import Prefixes
 from sepsis_graphs.timeline import Timeline
 
 
@@ -36,24 +37,39 @@ class SnapshotGATv2(SnapshotNetwork):
     def first_layer(
         self, patient: Tensor, timesteps: Tensor, actions: Tensor, timeline: Timeline
     ) -> tuple[Tensor, Tensor]:
-        has, of, following = self.layer(0)
+        v = self.along(0, timesteps, actions, timeline)
+        of, messages = self.layer(0)[1], self.messages(0, timesteps)
+        scores = _score(of, _query(of, patient).add_(messages))
+        new_patient = (timeline.running_attention(messages, scores) + of.bias).relu_()
+        return new_patient, v.add_(self.from_patient(0, patient)).relu_()
 
+    def along(self, index: int, timesteps: Tensor, actions: Tensor, order: Order) -> Tensor:
+        _, _, following = self.layer(index)
         own, query = following.lin_l(timesteps), following.lin_r(timesteps)
-        before = timeline.previous(own)
+        before = order.previous(own)
         choices = torch.arange(following.edge_dim, device=actions.device)
         edges = (actions.unsqueeze(1) == choices).to(timesteps.dtype)
         keys = add_product(before + query, edges, following.lin_edge.weight)
         odds = _score(following, keys) - _score(following, query.add_(own))
-        attention = (odds.sigmoid() * (timeline.step > 0)).to(own.dtype).unsqueeze(1)
-        from_patient = F.linear(
-            patient, has.lin_l.weight, has.lin_l.bias + has.bias + following.bias
-        )
-        new_timesteps = own.lerp(before, attention).add_(from_patient).relu_()
+        attention = (odds.sigmoid() * (order.step > 0)).to(own.dtype).unsqueeze(1)
+        return own.lerp(before, attention)
 
-        messages = of.lin_l(timesteps)
-        query = F.linear(patient, of.lin_r.weight, of.lin_r.bias + of.lin_edge.weight[:, 0])
-        attended = timeline.running_attention(messages, _score(of, query.add_(messages)))
-        return (attended + of.bias).relu_(), new_timesteps
+    def from_patient(self, index: int, patient: Tensor) -> Tensor:
+        has, _, following = self.layer(index)
+        return F.linear(patient, has.lin_l.weight, has.lin_l.bias + has.bias + following.bias)
+
+    def messages(self, index: int, timesteps: Tensor) -> Tensor:
+        return self.layer(index)[1].lin_l(timesteps)
+
+    def to_patient(self, index: int, patient: Tensor, messages: Tensor, nodes: Prefixes) -> Tensor:
+        _, of, _ = self.layer(index)
+        scores = _score(of, nodes.add(messages, _query(of, patient)))
+        return (nodes.attention(messages, scores) + of.bias).relu_()
+
+
+def _query(of: GATv2Conv, patient: Tensor) -> Tensor:
+    """W_r x_i + W_e e_ji, where every edge's attribute is 1."""
+    return F.linear(patient, of.lin_r.weight, of.lin_r.bias + of.lin_edge.weight[:, 0])
 
 
 def _score(convolution: GATv2Conv, keys: Tensor) -> Tensor:

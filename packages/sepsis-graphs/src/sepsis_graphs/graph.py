@@ -45,8 +45,10 @@ def trajectory_graph(stays: Trajectories, stay: int) -> HeteroData:
 
 def snapshot_batch(stays: Trajectories, rows: Tensor) -> HeteroData:
     """The snapshots of these rows as one graph. Each node type's `batch` tells them apart."""
-    nodes, owner = snapshot_nodes(stays, rows)
-    places = torch.arange(len(nodes), device=rows.device)
+    sizes = stays.step[rows] + 1
+    owner = torch.repeat_interleave(sizes)
+    places = torch.arange(len(owner), device=rows.device)
+    nodes = places + (rows + 1 - sizes.cumsum(0))[owner]  # The row that each one shows.
     later = places[stays.step[nodes] > 0]
     graph = HeteroData()
     graph[PATIENT].x = patient_features(stays)[stays.stay[rows]]
@@ -58,11 +60,3 @@ def snapshot_batch(stays: Trajectories, rows: Tensor) -> HeteroData:
     graph[NEXT].edge_index = torch.stack([later - 1, later])
     graph[NEXT].edge_attr = stays.one_hot(stays.actions[nodes[later - 1]])
     return graph
-
-
-def snapshot_nodes(stays: Trajectories, rows: Tensor) -> tuple[Tensor, Tensor]:
-    """For each timestep node of these snapshots, the row that it shows and its snapshot."""
-    sizes = stays.step[rows] + 1
-    owner = torch.repeat_interleave(sizes)
-    shift = rows + 1 - sizes.cumsum(0)
-    return torch.arange(len(owner), device=rows.device) + shift[owner], owner

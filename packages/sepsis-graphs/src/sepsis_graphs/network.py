@@ -1,6 +1,6 @@
 """What the graph networks share: layers of PyG convolutions, pooling, and deep stacks."""
 
-from collections.abc import Iterable
+from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -10,19 +10,13 @@ from torch_geometric.nn import HeteroConv, MessagePassing, global_mean_pool
 
 from sepsis_data.errors import require_positive
 from sepsis_data.trajectories import Trajectories
-from sepsis_graphs.graph import (
-    HAS,
-    NEXT,
-    OF,
-    PATIENT,
-    TIMESTEP,
-    patient_features,
-    snapshot_batch,
-    snapshot_nodes,
-)
+from sepsis_graphs.graph import HAS, NEXT, OF, PATIENT, TIMESTEP, patient_features, snapshot_batch
+from sepsis_graphs.prefixes import Prefixes
 from sepsis_graphs.timeline import Timeline
 
 Relation = tuple[str, str, str]
+Order = Timeline | Prefixes
+NODES_KEPT = 2**17  # With more, the backward pass repeats a deep stack in place of storing it.
 
 
 def add_product(total: Tensor, x: Tensor, weight: Tensor) -> Tensor:
@@ -46,8 +40,8 @@ class SnapshotNetwork(nn.Module):
     """
 
     uses_edge_attributes: bool
-    nodes_at_once = 2**16
-    """Stacks too deep to share prefixes build snapshots, with about this many nodes at a time."""
+    nodes_at_once = 2**14
+    """Stacks too deep to share prefixes work on about this many of the snapshots' nodes at once."""
 
     def __init__(
         self, n_features: int, n_static: int, n_actions: int, width: int, depth: int, n_outputs: int
@@ -80,6 +74,22 @@ class SnapshotNetwork(nn.Module):
         """
         raise NotImplementedError
 
+    def along(self, index: int, timesteps: Tensor, actions: Tensor, order: Order) -> Tensor:
+        """v: what a layer gives a timestep node from itself and its predecessor."""
+        raise NotImplementedError
+
+    def from_patient(self, index: int, patient: Tensor) -> Tensor:
+        """u: what it gives all of a snapshot's timestep nodes, which become ReLU(u + v)."""
+        raise NotImplementedError
+
+    def messages(self, index: int, timesteps: Tensor) -> Tensor:
+        """What each timestep node sends to the patient node."""
+        return timesteps
+
+    def to_patient(self, index: int, patient: Tensor, messages: Tensor, nodes: Prefixes) -> Tensor:
+        """Each snapshot's new patient node."""
+        raise NotImplementedError
+
     def pool(self, patient: Tensor, timesteps: Tensor, timeline: Timeline) -> Tensor | None:
         """The pooled nodes from those of the first layer, or None if the stack is too deep."""
         return patient + timeline.running_mean(timesteps) if len(self.layers) == 1 else None
@@ -91,16 +101,17 @@ class SnapshotNetwork(nn.Module):
     def pooled(self, stays: Trajectories) -> Tensor:
         """(N, width), which `readout` turns into the output."""
         timeline = Timeline(stays)
+        actions = stays.previous_actions[timeline.rows]
         patient, timesteps = self.first_layer(
             patient_features(stays).index_select(0, timeline.stay),
             stays.observations.index_select(0, timeline.rows),
-            stays.previous_actions[timeline.rows],
+            actions,
             timeline,
         )
         pooled = self.pool(patient, timesteps, timeline)
-        if pooled is not None:
-            return timeline.restore(pooled)
-        return self._deeper(stays, *map(timeline.restore, (patient, timesteps)))
+        if pooled is None:
+            pooled = self._deeper(patient, timesteps, actions, timeline)
+        return timeline.restore(pooled)
 
     def last(self, stays: Trajectories) -> Tensor:
         """(B, n_outputs) for each stay's latest snapshot alone."""
@@ -108,26 +119,30 @@ class SnapshotNetwork(nn.Module):
 
     def on_graphs(self, graphs: HeteroData) -> Tensor:
         """(graphs, n_outputs) for a PyG batch of literal snapshots, by PyG's own layers."""
-        return self.readout(self._pool_graphs(graphs, graphs.x_dict, self.layers))
-
-    def _deeper(self, stays: Trajectories, patient: Tensor, timesteps: Tensor) -> Tensor:
-        def pool_chunk(rows: Tensor) -> Tensor:
-            shown, _ = snapshot_nodes(stays, rows)
-            nodes = {PATIENT: patient[rows], TIMESTEP: timesteps.index_select(0, shown)}
-            return self._pool_graphs(snapshot_batch(stays, rows), nodes, self.layers[1:])
-
-        rows = torch.arange(len(patient), device=patient.device)
-        chunk = (stays.step + 1).cumsum(0) // self.nodes_at_once
-        chunks = rows.split(chunk.unique_consecutive(return_counts=True)[1].tolist() or [0])
-        if len(chunks) == 1:
-            return pool_chunk(rows)
-        return torch.cat([checkpoint(pool_chunk, each, use_reentrant=False) for each in chunks])
-
-    def _pool_graphs(
-        self, graphs: HeteroData, nodes: dict[str, Tensor], layers: Iterable[nn.Module]
-    ) -> Tensor:
+        nodes = graphs.x_dict
         edges = {"edge_attr_dict": graphs.edge_attr_dict} if self.uses_edge_attributes else {}
-        for layer in layers:
+        for layer in self.layers:
             nodes = {k: x.relu() for k, x in layer(nodes, graphs.edge_index_dict, **edges).items()}
-        patient = nodes[PATIENT]
-        return patient + global_mean_pool(nodes[TIMESTEP], graphs[TIMESTEP].batch, len(patient))
+        timesteps = global_mean_pool(nodes[TIMESTEP], graphs[TIMESTEP].batch, len(nodes[PATIENT]))
+        return self.readout(nodes[PATIENT] + timesteps)
+
+    def _deeper(
+        self, patients: Tensor, timesteps: Tensor, actions: Tensor, timeline: Timeline
+    ) -> Tensor:
+        """The second layer's products are still shared. Later ones are done for each snapshot."""
+        shared = self.along(1, timesteps, actions, timeline), self.messages(1, timesteps)
+
+        def pool(nodes: Prefixes) -> Tensor:
+            patient, (v, messages) = patients[nodes.places], map(nodes.spread, shared)
+            for index in range(1, len(self.layers)):
+                x = nodes.add(v, self.from_patient(index, patient)).relu()
+                patient = self.to_patient(index, patient, messages, nodes)
+                if index + 1 < len(self.layers):
+                    v = self.along(index + 1, x, nodes.spread(actions), nodes)
+                    messages = self.messages(index + 1, x)
+            return patient + nodes.mean(x)
+
+        n_nodes = sum(length * count for length, count in enumerate(timeline.sizes, 1))
+        is_repeated = n_nodes > NODES_KEPT and torch.is_grad_enabled()
+        work = partial(checkpoint, pool, use_reentrant=False) if is_repeated else pool
+        return torch.cat([work(each) for each in Prefixes.covering(timeline, self.nodes_at_once)])

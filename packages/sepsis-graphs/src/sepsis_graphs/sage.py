@@ -10,7 +10,8 @@ from torch.nn import functional as F
 from torch_geometric.nn import MessagePassing, SAGEConv
 
 from sepsis_graphs.graph import HAS, NEXT, OF
-from sepsis_graphs.network import Relation, SnapshotNetwork, add_product
+from sepsis_graphs.network import Order, Relation, SnapshotNetwork, add_product
+from sepsis_graphs.prefixes import Prefixes
 from sepsis_graphs.timeline import Timeline
 
 
@@ -48,13 +49,25 @@ class SnapshotSAGE(SnapshotNetwork):
         )
         return new_patient.relu_(), new_timesteps.relu_()
 
+    def along(self, index: int, timesteps: Tensor, actions: Tensor | None, order: Order) -> Tensor:
+        has, _, following = self.layer(index)
+        v = F.linear(timesteps, has.lin_r.weight + following.lin_r.weight)
+        return add_product(v, order.previous(timesteps), following.lin_l.weight)
+
+    def from_patient(self, index: int, patient: Tensor) -> Tensor:
+        has, _, following = self.layer(index)
+        return F.linear(patient, has.lin_l.weight, has.lin_l.bias + following.lin_l.bias)
+
+    def to_patient(self, index: int, patient: Tensor, messages: Tensor, nodes: Prefixes) -> Tensor:
+        return self._from_mean(index, patient, nodes.mean(messages))
+
     def pool(self, patient: Tensor, timesteps: Tensor, timeline: Timeline) -> Tensor | None:
         if len(self.layers) != 2:
             return super().pool(patient, timesteps, timeline)
-        has, of, following = self.layer(1)
-        # Node i of snapshot t is ReLU(u_t + v_i).
-        u = F.linear(patient, has.lin_l.weight, has.lin_l.bias + following.lin_l.bias)
-        v = F.linear(timesteps, has.lin_r.weight + following.lin_r.weight)
-        v = add_product(v, timeline.previous(timesteps), following.lin_l.weight)
-        patient = add_product(of.lin_l(timeline.running_mean(timesteps)), patient, of.lin_r.weight)
-        return timeline.prefix_relu_mean(u, v).add_(patient.relu_())
+        u, v = self.from_patient(1, patient), self.along(1, timesteps, None, timeline)
+        patient = self._from_mean(1, patient, timeline.running_mean(timesteps))
+        return timeline.prefix_relu_mean(u, v).add_(patient)
+
+    def _from_mean(self, index: int, patient: Tensor, mean: Tensor) -> Tensor:
+        _, of, _ = self.layer(index)
+        return add_product(of.lin_l(mean), patient, of.lin_r.weight).relu_()

@@ -40,6 +40,11 @@ class Timeline:
         """Back to the order of `stays`."""
         return Take.apply(x, self._places)
 
+    def earlier(self, places: slice, steps: Tensor) -> Tensor:
+        """(S, L) the places of these steps in the stays of S places."""
+        first = self.rows[places] - self.step[places]
+        return self._places[first.unsqueeze(1) + steps]
+
     def previous(self, x: Tensor) -> Tensor:
         """x_{t-1}, and zeros on a first step."""
         return F.pad(Take.apply(x, self._predecessors), (0, 0, self.sizes[0], 0))
