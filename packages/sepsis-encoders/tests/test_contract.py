@@ -44,6 +44,7 @@ ENCODERS = {
     "sage-actions": partial(GraphSAGE, action_nodes=True),
     "sage-deep-with-actions": partial(GraphSAGE, depth=3, action_nodes=True),
     "gatv2": GATv2,
+    "gatv2-deep": partial(GATv2, depth=3),
     "identity": Identity,
     "rnn": RNN,
     "ais": AIS,
@@ -153,10 +154,6 @@ def test_every_weight_gets_a_gradient_as_ddp_needs(build, lengths, n_static, acu
 def test_a_training_step_never_waits_on_the_device(build):
     # The meta device holds no values, so reading one back is an error.
     encoder = build(acuity_weight=1).to("meta")
-    if len(getattr(getattr(encoder, "network", None), "layers", [])) > 2:
-        pytest.skip("A deep stack of graph layers sizes its chunks by reading the device.")
-    if isinstance(encoder, ODERNN | CDE):
-        pytest.skip("torchdiffeq reads its grid of times from the device.")
     encoder.objective(random_stays([5, 1, 34]).to("meta"))[0].backward()
     assert any(weight.grad is not None for weight in encoder.parameters())
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 import torch
 from torch import nn
+from torchdiffeq import odeint
 
 from sepsis_data.errors import InputError
 from sepsis_data.trajectories import Trajectories
@@ -70,6 +71,15 @@ def test_the_solver_follows_an_exponential_decay():
 
     assert error(solver="euler") == pytest.approx(1 / math.e)
     assert error(solver_steps=4) < 1e-4 < error() < 0.01
+
+
+@pytest.mark.parametrize("solver", ["euler", "midpoint", "rk4"])
+@pytest.mark.parametrize("steps", [1, 3])
+def test_the_solver_equals_torchdiffeqs(solver, steps):
+    encoder = ODERNN(**SIZES, solver=solver, solver_steps=steps).double()
+    start, times = torch.randn(5, encoder.latent).double(), torch.arange(steps + 1).double() / steps
+    expected = odeint(lambda _, z: encoder.field(z), start, times, method=solver)[-1]
+    torch.testing.assert_close(encoder.solve(encoder.field, start), expected, atol=1e-12, rtol=0)
 
 
 def test_a_cde_with_a_constant_field_moves_with_its_path():

@@ -1,24 +1,23 @@
 """Encoders whose state follows a learned differential equation between steps."""
 
-from collections.abc import Callable
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from torchdiffeq import odeint
 
-from sepsis_data.errors import require_positive
+from sepsis_data.errors import InputError, require_positive
 from sepsis_encoders.chunks import in_chunks
 from sepsis_encoders.decoder import TanhDecoder, mlp
 from sepsis_encoders.recurrent import Recurrent
+from sepsis_encoders.solvers import SOLVERS, Slope
 
 
 class Differential(Recurrent):
     """A step lasts one unit of time.
 
     Args:
-        solver: A fixed-step method of torchdiffeq. An adaptive one would choose its steps for the
-            whole batch, and a patient's state would depend on the other patients.
+        solver: Each takes fixed steps. An adaptive one would choose its steps for the whole
+            batch, and a patient's state would depend on the other patients.
         solver_steps: How many steps it takes in that unit.
     """
 
@@ -33,13 +32,16 @@ class Differential(Recurrent):
     ) -> None:
         super().__init__(inject_action=inject_action, **kwargs)
         require_positive(solver_steps=solver_steps)
+        if solver not in SOLVERS:
+            raise InputError(f"solver must be one of {', '.join(SOLVERS)}, not {solver!r}.")
         self.solver, self.solver_steps = solver, solver_steps
 
-    def solve(self, slope: Callable[[Tensor], Tensor], start: Tensor) -> Tensor:
+    def solve(self, slope: Slope, start: Tensor) -> Tensor:
         """z(1), where dz/dt = slope(z) and z(0) = start."""
-        start = start.to(self.dtype)
-        times = torch.linspace(0, 1, self.solver_steps + 1, dtype=start.dtype, device=start.device)
-        return odeint(lambda _, z: slope(z), start, times, method=self.solver)[-1]
+        z = start.to(self.dtype)
+        for _ in range(self.solver_steps):
+            z = SOLVERS[self.solver](slope, z, 1 / self.solver_steps)
+        return z
 
 
 class ODERNN(Differential):
