@@ -15,8 +15,9 @@ from sepsis.pipelines.influence.stages import Stages
 from sepsis.running.lightning_cli import CLI
 from sepsis.settings.files import CONFIGS
 from sepsis.settings.recipe import load_recipe
+from sepsis_data.forecasts import ForecastInputs
 from sepsis_data.forecasts.datamodule import load_courses
-from sepsis_data.simulators import load_simulator
+from sepsis_data.simulators import SIMULATORS, load_simulator
 
 DATA = Path(os.environ.get("SEPSIS_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 TINY = ["seeds=[0]", "trainer.max_epochs=1", "workers=1"]
@@ -55,6 +56,12 @@ def test_the_influence_on_diabetes_is_found(influence):
     assert spread["states"].max() < 1e-9 < spread["both"].min()
     assert [row["ahead"] for row in results["cloning"]] == [1, 2, 3, 4, 5, 6] * 3
     assert "Prediction is not causation" in Path("run/report.html").read_text()
+
+
+@pytest.mark.parametrize("world", SIMULATORS)
+def test_every_simulator_can_be_studied(world):
+    inputs = ForecastInputs(load_simulator(world).log(60))
+    assert inputs.parts["test"].doses.isfinite().any(0).all()
 
 
 def test_none_is_found_where_actions_follow_the_state_to_no_effect(influence):

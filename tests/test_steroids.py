@@ -105,6 +105,13 @@ def test_a_file_of_probabilities_gets_the_same_analyses(sepsis):
     assert "only the run that trains a policy" in page
 
 
+def test_a_table_whose_only_drug_is_a_steroid_trains_and_is_judged(run_tiny, ward):
+    table = pd.read_csv(ward).drop(columns="vasopressor").rename(columns={"fluid": "steroid"})
+    table.to_csv("table.csv", index=False)
+    found = run_tiny("quickstart", Path("run"), "bins.steroid=[100, 300]", data="table.csv")
+    assert len(found["clinicians"]["actions"]) == 4
+
+
 def test_too_few_patients_get_a_plain_statement(sepsis, ward, ward_run):
     sepsis("evaluate", ward, "--policy", ward_run, "--out", "out", "--analyses", ALL)
     found, page = results("out"), Path("out/report.html").read_text()

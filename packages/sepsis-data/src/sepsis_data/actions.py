@@ -9,12 +9,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from sepsis_data.cohort import Cohort
+from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.errors import InputError
 from sepsis_data.limits import MOST_ACTIONS
 from sepsis_data.privacy import FEWEST
 
-DEFAULT_BINS = {"fluid": 5, "vasopressor": 5}
+USUAL_DRUGS, LEVELS = ("fluid", "vasopressor"), 5
 # Hydrocortisone equivalents in mg a day: none, to 100, to 200, to 300, and more.
 STEROID_BINS = {"steroid": [100.0, 200.0, 300.0]}
 ROUNDING = 1e-6  # A dose that is summed from shares may miss an edge by this fraction.
@@ -89,8 +89,8 @@ class ActionSpace:
             _require_some_dose(training, list(bins))
         elif columns.n_actions is not None:
             return cls(columns.n_actions, dict(training.settings.get("action_grid") or {}))
-        elif not (bins := {d: n for d, n in DEFAULT_BINS.items() if d in columns.doses}):
-            raise InputError("The cohort has neither actions nor fluid or vasopressor doses.")
+        elif not (bins := dict.fromkeys(usual_doses(columns), LEVELS)):
+            raise InputError("The cohort has neither actions nor doses.")
         levels = {dose: Levels.fit(training, dose, spec) for dose, spec in bins.items()}
         grid = {dose: len(each.medians) for dose, each in levels.items()}
         return cls(math.prod(grid.values()), grid, levels)
@@ -132,6 +132,11 @@ class ActionSpace:
                 table[dose] = np.array(each.medians, dtype=float)[level]
                 table[f"{dose}_range"] = np.array(ranges)[level]
         return table
+
+
+def usual_doses(columns: Columns) -> list[str]:
+    """The drugs that are studied by default: fluid and vasopressor, or else all there are."""
+    return [name for name in USUAL_DRUGS if name in columns.doses] or columns.doses
 
 
 def with_known_actions(cohort: Cohort, space: ActionSpace) -> Cohort:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sepsis_data.actions import DEFAULT_BINS
+from sepsis_data.actions import usual_doses
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 
@@ -40,8 +40,7 @@ class Doses:
                 f"doses names {', '.join(unknown)}, but the cohort's treatments are: "
                 f"{', '.join(given) or 'none'}."
             )
-        usual = [name for name in DEFAULT_BINS if name in training.columns.doses]
-        chosen = list(dict.fromkeys(names or usual or given))
+        chosen = list(dict.fromkeys(names or usual_doses(training.columns) or given))
         varying = [name for name in chosen if given[name].nunique() > 1]
         if not varying or (names and varying != chosen):
             constant = ", ".join(name for name in chosen if name not in varying) or "action"

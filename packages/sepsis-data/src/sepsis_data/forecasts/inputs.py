@@ -6,7 +6,6 @@ from dataclasses import fields
 import numpy as np
 import torch
 
-from sepsis_data.actions import Bins
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.features import Features, choose_features
@@ -52,9 +51,7 @@ class ForecastInputs:
         self.doses = Doses.fit(training, doses)
         self.severity = Severity.fit(training, self.doses, severity)
         dynamic, static = choose_features(features, columns)
-        # The discrete actions go unused, but a cohort with doses needs some rule for them.
-        bins: Bins = dict.fromkeys(columns.doses[:1], 2)
-        self.preparation = Preparation.fit(training, dynamic, static, bins)
+        self.preparation = Preparation.fit(training, dynamic, static)
         self.parts = {name: self(each) for name, each in cohorts.items()}
         self.test_rows = cohorts["test"].steps[["stay", "step"]]
 
