@@ -24,12 +24,14 @@ def cycle():
     return log, hidden, Abstraction.fit(log)
 
 
-def test_clusters_of_very_different_sizes_are_found():
+@pytest.mark.parametrize("searched", [3500, 5000])
+def test_clusters_of_very_different_sizes_are_found(monkeypatch, searched):
+    monkeypatch.setattr("sepsis_rl.abstraction.clusters.SEARCHED_ROWS", searched)
     rng = np.random.default_rng(0)
     labels = np.repeat(np.arange(12), [3000, 1500, *[40] * 10])
     x = rng.standard_normal((12, 36))[labels] + 0.4 * rng.standard_normal((len(labels), 36))
     clusters = Clusters.fit(rows := torch.tensor(x).float())
-    assert len(clusters) == 12
+    assert sorted(clusters.sizes.tolist()) == [*[40] * 10, 1500, 3000]
     assert adjusted_rand_score(labels, clusters.nearest(rows)) == 1
 
 

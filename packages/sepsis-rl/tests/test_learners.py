@@ -79,6 +79,15 @@ class TestContract:
             assert (probabilities >= 0).all()
             torch.testing.assert_close(probabilities.sum(-1), torch.ones(2, 6))
 
+    def test_chunks_give_what_one_pass_does(self, kind, monkeypatch):
+        monkeypatch.setattr("sepsis_rl.learner.CACHED_ROWS", 4)
+        learner, states = fitted(kind(seeds=[1, 2]), 1), torch.randn(5, 3)
+        allowed = (1 - torch.eye(3)).repeat(2, 1)[:5].bool()
+        whole = learner.outputs(states, allowed)
+        torch.testing.assert_close(learner.outputs_in_chunks(states, allowed), whole)
+        second = {name: each[1] for name, each in whole.items()}
+        torch.testing.assert_close(learner.outputs_in_chunks(states, allowed, seed=2), second)
+
     def test_a_seed_learns_the_same_alone_or_stacked(self, kind):
         alone, stacked, states = (
             fitted(kind(seeds=[7])),
@@ -141,6 +150,20 @@ def test_prioritised_replay_draws_large_errors_more_and_weighs_them_less():
     rows = learner._minibatches(Transitions.of(replace(stays, rewards=torch.tensor([0.99, 2.99]))))
     assert rows.float().mean().item() == pytest.approx(0.75, abs=0.01)
     assert learner.weights[0].tolist() == pytest.approx([1, 1 / 3])
+
+
+def test_prioritised_replay_of_a_large_table_reaches_every_row_in_proportion(monkeypatch):
+    monkeypatch.setattr("sepsis_rl.dqn.MEASURED_ROWS", 100)
+    learner = DoubleDQN(n_features=1, n_actions=1, hidden=[], priority=1, updates_per_epoch=10)
+    learner.q[0].bias.data.zero_()
+    stays = Trajectories.of(torch.zeros(400, 1), torch.zeros(400).long(), torch.ones(400).long(), 1)
+    table = Transitions.of(replace(stays, rewards=torch.tensor([0.99, 2.99]).repeat(200)))
+    epochs = []
+    for learner.updates in range(50):
+        epochs.append(learner._minibatches(table))
+        assert len(epochs[-1].unique()) <= 100
+    assert len(torch.cat(epochs).unique()) == 400
+    assert (torch.cat(epochs) % 2).float().mean().item() == pytest.approx(0.75, abs=0.015)
 
 
 @pytest.mark.parametrize("kind", [AIClinician, ShrunkValueIteration])

@@ -79,10 +79,13 @@ def save_tensors(path: Path, content: dict[str, Any]) -> None:
         draft.write_bytes(buffer.getbuffer())
 
 
-def load_tensors(path: Path, newest_format: int = FORMAT) -> dict[str, Any]:
-    """Read tensors and plain values onto the CPU, wherever they were made."""
+def load_tensors(path: Path, newest_format: int = FORMAT, lazily: bool = False) -> dict[str, Any]:
+    """Read tensors and plain values onto the CPU, wherever they were made.
+
+    If `lazily`, rows are read as they are used, and all workers share one copy of them.
+    """
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
+        content = torch.load(path, map_location="cpu", weights_only=True, mmap=lazily)
     except (OSError, EOFError, LookupError, RuntimeError, UnpicklingError) as error:
         raise InputError(f"{path} is missing, damaged or holds more than tensors.") from error
     require_format(content, newest_format, path)

@@ -184,8 +184,8 @@ class Cohort:
         if not np.array_equal(np.unique(owners), np.arange(len(self.stays))):
             raise InputError(f"{folder}: stays.parquet and steps.parquet list different stays.")
         order = np.lexsort((self.steps["step"].to_numpy(), owners))
-        stays, steps = self.stays.reset_index(drop=True), self.steps.iloc[order]
-        return replace(self, stays=stays, steps=steps.reset_index(drop=True))
+        stays, steps = self.stays, self.steps.take(order)  # Which copies nothing if it is sorted.
+        return replace(self, stays=stays.reset_index(drop=True), steps=steps.reset_index(drop=True))
 
 
 def floats(column: pd.Series) -> np.ndarray:

@@ -120,7 +120,7 @@ def save_parts(parts: Parts, path: Path) -> None:
 
 
 def load_parts(path: Path) -> Parts:
-    content = load_tensors(path, FORMAT)
+    content = load_tensors(path, FORMAT, lazily=True)
     if "parts" not in content:
         raise InputError(f"{path} holds no stays.")
     return {name: Trajectories(**part) for name, part in content["parts"].items()}

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import parquet
 
@@ -12,7 +13,9 @@ from sepsis_data import limits
 def read_parquet(path: Path) -> pd.DataFrame:
     footer = parquet.read_metadata(path)
     limits.require_shape(footer.num_rows, footer.num_columns)
-    return pd.read_parquet(path)
+    table = pd.read_parquet(path, pre_buffer=False, to_pandas_kwargs={"self_destruct": True})
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps more than the table's own size.
+    return table
 
 
 def read_steps(path: Path) -> pd.DataFrame:

@@ -132,7 +132,8 @@ class Preparation:
         for place, (name, scale) in enumerate(self.dynamic.items()):
             values = _on_record(cohort, name)
             observed[place] = np.isfinite(values)
-            if hold := HOLD_STEPS if name in carried else self.hold:
+            hold = HOLD_STEPS if name in carried else self.hold
+            if hold and not observed[place].all():
                 values = pd.Series(values).groupby(stay, sort=False).ffill(limit=hold).to_numpy()
             inputs[place] = scale(values)
         mask = None if observed.all() else torch.from_numpy(observed.T.copy())

@@ -134,6 +134,8 @@ class Trajectories:
     @property
     def states(self) -> Tensor:
         """(N, D + S) each observation beside its stay's static features."""
+        if not self.static.shape[1]:
+            return self.observations
         return torch.cat([self.observations, self.static[self.stay]], dim=1)
 
     def one_hot(self, actions: Tensor) -> Tensor:

@@ -106,7 +106,7 @@ def cross_fit(
             updates_per_epoch=min(MAX_UPDATES, 50 + len(rows) // ROWS_FOR_AN_UPDATE),
         )
         train(learner, stays.select(usable[half]), epochs=1)
-        fitted = learner(inputs)
+        fitted = learner.outputs_in_chunks(inputs)["probabilities"]
         unseen = ~torch.isin(log.stay, usable[half])
         q = torch.where(unseen[:, None], fitted, q) if values else fitted
         values.append((policies * fitted)[:, log.first].sum(-1).mean(-1))

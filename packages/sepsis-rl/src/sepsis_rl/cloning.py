@@ -11,14 +11,15 @@ from sepsis_rl.learner import Learner, restricted
 from sepsis_rl.networks import StackedMLP, cross_entropy, taken
 from sepsis_rl.transitions import Transitions
 
+LEAST_LIKELY = 1e-30  # Keeps a logarithm finite.
+
 
 class Cloning(Learner):
     """b(a | s) as the softmax of a network. Logs the held-out negative log-likelihood a step.
 
     Args:
         hidden: Widths of the hidden layers.
-        batch_norm: Whether batch normalisation follows each ReLU. Under DDP its statistics are
-            those of one rank's share.
+        batch_norm: Whether batch normalisation follows each ReLU.
     """
 
     def __init__(
@@ -36,7 +37,8 @@ class Cloning(Learner):
         return self.logits(states).softmax(-1)
 
     def validation_step(self, stays: Trajectories) -> dict[str, Tensor]:
-        log_probabilities = self.logits(stays.states).log_softmax(-1)
-        self.held_out.update(-taken(log_probabilities, stays.actions)[:, stays.actions != UNKNOWN])
+        outputs = self.outputs_in_chunks(stays.states)
+        likelihoods = taken(outputs["probabilities"], stays.actions).clamp(min=LEAST_LIKELY)
+        self.held_out.update(-likelihoods.log()[:, stays.actions != UNKNOWN])
         self.log("test_loss" if self.trainer.testing else "val_loss", self.held_out, batch_size=1)
-        return {"probabilities": restricted(log_probabilities.exp(), stays.allowed)}
+        return {"probabilities": restricted(outputs["probabilities"], stays.allowed)}

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -20,7 +21,7 @@ from sepsis_rl.value import QLearner
 
 PRIORITY_FLOOR = 0.01
 BOUND_PENALTY = 5.0
-ROWS_AT_ONCE = 2048
+MEASURED_ROWS = 200_000
 
 
 class DoubleDQN(QLearner):
@@ -30,6 +31,7 @@ class DoubleDQN(QLearner):
         dueling: Whether Q = V + A - mean(A).
         priority: alpha. A transition is drawn in proportion to (|TD error| + 0.01)^alpha. All
             errors are measured afresh each epoch, so that no checkpoint holds one for each row.
+            Of over 200,000 transitions, each epoch measures and draws from a new 200,000.
         correction: beta. A draw is weighted by its probability to the power -beta.
         streams: Whether a dueling network is Raghu's: batch normalisation, leaky ReLU, and a last
             hidden layer of which one half gives V and the other A.
@@ -89,13 +91,17 @@ class DoubleDQN(QLearner):
     def priorities(self, table: Transitions) -> Tensor | None:
         if not self.priority:
             return None
-        was_training = self.training
+        rng, size = np.random.default_rng(self.updates), len(table.rows)
+        pool = torch.from_numpy(np.sort(rng.permutation(size)[:MEASURED_ROWS])).to(self.device)
+        priorities, was_training = table.rewards.new_zeros(len(self.seeds), size), self.training
         self.eval()  # Neighbouring rows are no fair sample for batch normalisation.
-        batches = (table.gather(rows) for rows in table.rows.split(ROWS_AT_ONCE))
-        errors = [self.target(each) - taken(self.q(each.states), each.actions) for each in batches]
+        for rows in pool.split(self.rows_at_once):
+            batch = table.gather(rows)
+            errors = self.target(batch) - taken(self.q(batch.states), batch.actions)
+            priorities[:, rows] = (errors.abs().nan_to_num(0, 0) + PRIORITY_FLOOR) ** self.priority
         self.train(was_training)
-        priorities = (torch.cat(errors, 1).abs().nan_to_num(0, 0) + PRIORITY_FLOOR) ** self.priority
-        self.weights = (priorities / priorities.amin(1, keepdim=True)) ** -self.correction
+        least = priorities[:, pool].amin(1, keepdim=True)
+        self.weights = (priorities / least).clamp(min=1) ** -self.correction
         return priorities
 
 

@@ -1,6 +1,7 @@
 """Whether a patient is like those that a policy was learned from."""
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 import torch
@@ -11,6 +12,7 @@ from sepsis_data.trajectories import Trajectories
 
 RIDGE = 0.1
 USUAL = 0.99
+ROWS_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,10 +29,11 @@ class Familiarity:
 
     @classmethod
     def fit(cls, training: Trajectories, held_out: Trajectories) -> Self:
-        x = training.states.double()
-        identity = torch.eye(x.shape[1], dtype=x.dtype)
+        chunks = (each.double() for each in training.states.split(ROWS_AT_ONCE))
+        squares = reduce(torch.add, (x.T @ x for x in chunks)) / len(training.actions)
+        identity = torch.eye(len(squares), dtype=squares.dtype)
         # The covariance of a handful of patients would give their rows away.
-        spread = x.T @ x / len(x) if len(training.patients.unique()) >= FEWEST else identity
+        spread = squares if len(training.patients.unique()) >= FEWEST else identity
         whitening = torch.linalg.cholesky(torch.linalg.inv(spread + RIDGE * identity)).float()
         distances = (held_out.states @ whitening).norm(dim=1).sort().values
         return cls(whitening, float(distances[int(USUAL * len(distances))]))

@@ -20,7 +20,7 @@ from sepsis_rl.transitions import Transitions
 from sepsis_rl.update import CompiledUpdates
 
 WORTH_COMPILING = 30_000  # Updates. Compiling takes some 15 s and saves over 0.5 ms on each.
-CACHED_ROWS = 1024
+CACHED_ROWS, DEVICE_ROWS = 3072, 2**18  # Over all seeds.
 WORK_FOR_A_THREAD = 3_000_000  # Weights x rows. With less, a thread costs more than it saves.
 
 Network = TypeVar("Network", bound=nn.Module)
@@ -89,13 +89,28 @@ class Learner(VersionedModule):
         """The "probabilities" among the (N, K) `allowed` actions, and "q" if the learner has it."""
         return {"probabilities": restricted(self(states), allowed)}
 
-    def outputs_in_chunks(self, states: Tensor, allowed: Tensor | None) -> dict[str, Tensor]:
-        """`outputs`, a few rows at a time, so that the hidden layers stay in the CPU's cache."""
-        size = CACHED_ROWS if states.is_cpu else max(1, len(states))
-        pieces = states.split(size)
-        masks = [None] * len(pieces) if allowed is None else allowed.split(size)
-        chunks = list(map(self.outputs, pieces, masks))
-        return {name: torch.cat([each[name] for each in chunks], dim=1) for name in chunks[0]}
+    @property
+    def rows_at_once(self) -> int:
+        """On a CPU, few enough for the hidden layers to stay in its cache."""
+        return max(
+            1, (CACHED_ROWS if self.device.type == "cpu" else DEVICE_ROWS) // len(self.seeds)
+        )
+
+    def outputs_in_chunks(
+        self, states: Tensor, allowed: Tensor | None = None, seed: int | None = None
+    ) -> dict[str, Tensor]:
+        """`outputs`, a few rows at a time. With a `seed`, each is that seed's (N, K) alone."""
+        size, kept = self.rows_at_once, slice(None) if seed is None else self.seeds.index(seed)
+        whole: dict[str, Tensor] = {}
+        for start in range(0, max(1, len(states)), size):
+            rows = slice(start, start + size)
+            chunk = self.outputs(states[rows], None if allowed is None else allowed[rows])
+            for name, values in chunk.items():
+                if name not in whole:
+                    shape = (*values[kept].shape[:-2], len(states), values.shape[-1])
+                    whole[name] = values.new_empty(shape)
+                whole[name][..., rows, :] = values[kept]
+        return whole
 
     def priorities(self, table: Transitions) -> Tensor | None:
         """(S, N) how often to draw each transition in the coming epoch; None for evenly."""
@@ -158,7 +173,7 @@ class Learner(VersionedModule):
         return self.validation_step(stays)
 
     def predict_step(self, stays: Trajectories) -> Tensor:
-        return self.outputs(stays.states, stays.allowed)["probabilities"]
+        return self.outputs_in_chunks(stays.states, stays.allowed)["probabilities"]
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_save_checkpoint(checkpoint)

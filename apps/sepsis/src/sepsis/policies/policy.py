@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
-import torch
 from torch import Tensor
 
 from sepsis_data.checkpoints import load_tensors, save_tensors
@@ -26,7 +25,6 @@ from sepsis_rl.limits import Limits
 
 FORMAT = 1
 POLICIES, FAMILIARITY = "policies.json", "familiarity.pt"
-STATES_AT_ONCE = 2**14
 
 
 @dataclass(frozen=True)
@@ -95,14 +93,12 @@ class Policy:
         stays = self.prepare(cohort)
         probabilities = self.act(self.encoder.encode(stays).observations, stays.allowed).numpy()
         advice = cohort.steps[["stay", "step"]].join(pd.DataFrame(probabilities).add_prefix("p_"))
-        usual = [
-            self.clinicians(each).mean(0).argmax(1) for each in stays.states.split(STATES_AT_ONCE)
-        ]
+        usual = self.clinicians.outputs_in_chunks(stays.states)["probabilities"].mean(0).argmax(1)
         return (
             advice.assign(action=probabilities.argmax(axis=1))
             .join(self.preparation.actions.meanings(), on="action")
             .assign(
-                clinicians_action=torch.cat(usual).numpy(),
+                clinicians_action=usual.numpy(),
                 unfamiliar=self.familiarity.is_unfamiliar(stays).numpy(),
             )
         )
@@ -137,11 +133,7 @@ class Policy:
 
     def act(self, states: Tensor, allowed: Tensor | None = None) -> Tensor:
         """(N, d) states -> (N, K), among the (N, K) allowed actions."""
-        place, chunks = self.learner.seeds.index(self.seed), []
-        for rows in torch.arange(len(states)).split(STATES_AT_ONCE):
-            outputs = self.learner.outputs(states[rows], None if allowed is None else allowed[rows])
-            chunks.append(outputs["probabilities"][place])
-        return torch.cat(chunks)
+        return self.learner.outputs_in_chunks(states, allowed, self.seed)["probabilities"]
 
 
 def store_policies(

@@ -11,6 +11,7 @@ ROWS_FOR_A_CLUSTER = 25
 MIN_VARIANCE = 0.01  # Of standardised features. Discrete ones would otherwise reach 0.
 PENALTY = 1.5  # The log-likelihood, for each feature, that a cluster must earn to be kept.
 ROUNDS = 4
+SEARCHED_ROWS = 300_000  # Of more, a sample finds the clusters, and all then place them.
 CHUNK = 256  # Rows whose scores fit in a core's cache.
 
 
@@ -37,6 +38,9 @@ class Clusters:
         With only a few noisy features it errs towards too many clusters.
         """
         generator = torch.Generator().manual_seed(seed)
+        if len(x) > SEARCHED_ROWS:
+            sample = x[torch.randperm(len(x), generator=generator)[:SEARCHED_ROWS]]
+            return cls.of(x, cls.fit(sample, seed).nearest(x))
         limit = max(1, min(MAX_CLUSTERS, len(x) // ROWS_FOR_A_CLUSTER))
         seeds = x[torch.randperm(len(x), generator=generator)[: (limit + 2) // 3]].unique(dim=0)
         labels = cls(seeds, x.new_ones(x.shape[1]), x.new_ones(len(seeds))).nearest(x)

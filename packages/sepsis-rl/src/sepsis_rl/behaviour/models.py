@@ -43,7 +43,7 @@ def network(log: Trajectories, held_out: Trajectories, seed: int) -> Model:
         return -log_likelihood(cloning(checks)[0], held_out.actions)
 
     train(cloning, log.with_states(inputs), epochs=8, loss=loss)
-    return lambda stays: cloning(with_history(stays))[0]
+    return lambda stays: cloning.outputs_in_chunks(with_history(stays))["probabilities"][0]
 
 
 def neighbours(log: Trajectories, held_out: Trajectories, seed: int) -> Model:

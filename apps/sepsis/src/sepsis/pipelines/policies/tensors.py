@@ -91,4 +91,7 @@ class TensorFiles:
     def _propensities(self) -> dict[str, Tensor]:
         """b of the logged actions by the clone, for the scores during training."""
         clone = Learner.restore(self.stages.behaviour.checkpoints[0])
-        return {n: logged(clone(each.states).mean(0), each, 1.0) for n, each in self.stays.items()}
+        return {
+            name: logged(clone.outputs_in_chunks(each.states)["probabilities"].mean(0), each, 1.0)
+            for name, each in self.stays.items()
+        }
