@@ -184,7 +184,7 @@ def test_a_budget_of_updates_takes_fewer_long_stays(tmp_path):
     )
     save_parts(dict.fromkeys(["train", "validation", "test"], stays), tmp_path / "stays.pt")
     stage = merged(read_yaml(CONFIGS / "encoders/ae.yaml"), {"trainer": {"max_steps": 10}})
-    Training("ae", Encoder, stage, tmp_path / "ae").run(tmp_path / "stays.pt")
+    Training("ae", Encoder, stage, tmp_path / "ae").job(tmp_path / "stays.pt").run()
     used = read_yaml(tmp_path / "ae/config.yaml")
     assert (used["data"]["init_args"]["batch_size"], used["trainer"]["max_epochs"]) == (8, 2)
 

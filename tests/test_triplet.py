@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -138,3 +140,14 @@ def test_two_workers_give_what_one_does(finished, sepsis):
     run, command = finished
     sepsis(*command, "workers=2", "--out", "spread")
     assert Path("spread/results.json").read_text() == (run / "results.json").read_text()
+
+
+@pytest.mark.slow
+def test_a_job_array_shares_the_splits(finished):
+    run, command = finished
+    command = [sys.executable, "-m", "sepsis", *command, "workers=1", "shared=true", "--out", "run"]
+    tasks = [subprocess.Popen(command, stderr=subprocess.PIPE, text=True) for _ in range(2)]
+    printed = "".join(each.communicate(timeout=300)[1] for each in tasks)
+    assert [each.returncode for each in tasks] == [0, 0]
+    assert (printed.count("Split 1 of"), printed.count("Split 2 of")) == (1, 1)
+    assert Path("run/results.json").read_text() == (run / "results.json").read_text()

@@ -1,46 +1,81 @@
-"""Trainings that do not depend on each other, spread over cores, GPUs or a job array.
+"""Work that does not depend on other work, spread over cores, GPUs or a job array.
 
-Every worker walks the same list, and takes each training that nobody has locked. So a worker that
-dies loses nothing: the process that started it finishes its training, or meets the same error.
+Every worker walks the same list, and takes each job that nobody has locked. So a worker that dies
+loses nothing: the process that started it finishes its job, or meets the same error.
 """
 
 import multiprocessing
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Self
 
+import pandas as pd
 import torch
-from filelock import Timeout
+from filelock import FileLock, Timeout
+from threadpoolctl import threadpool_limits
 
-from sepsis.running.folder import RunFolder
+from sepsis.running.folder import LOCK, RunFolder
+from sepsis.running.hardware import Hardware
 from sepsis.running.lightning_cli import silence_advice
-from sepsis.running.training import Training
 from sepsis.settings.recipe import Recipe
+from sepsis_data.files import atomic, remove_unfinished
 from sepsis_data.threads import threads_at_most
 
-Job = tuple[Training, Path]
-"""A training, and the file that it trains on."""
+
+@dataclass(frozen=True)
+class Job:
+    """Work that is done once its output exists.
+
+    Attributes:
+        output: The file that it writes last.
+        lock: The file that a worker holds meanwhile.
+        work: It takes the worker's number, and is pickled for other processes.
+        hardware: Where it runs.
+    """
+
+    output: Path
+    lock: Path
+    work: Callable[[int], None]
+    hardware: Hardware
+
+    @classmethod
+    def for_table(cls, path: Path, make: Callable[[int], pd.DataFrame], hardware: Hardware) -> Self:
+        """One that keeps what `make` returns as a Parquet file."""
+        return cls(
+            path, path.with_name(f".{path.stem}{LOCK}"), partial(_keep, make, path), hardware
+        )
+
+    def run(self, worker: int = 0, wait: bool = True) -> None:
+        """Without `wait`, a job that another worker holds is a Timeout."""
+        if not self.output.exists():
+            with FileLock(self.lock, blocking=wait):
+                if not self.output.exists():
+                    self.work(worker)
 
 
 def run_jobs(jobs: Sequence[Job], recipe: Recipe, folder: RunFolder) -> None:
     """Return once every job is done, whoever did it. Put the longest first."""
-    workers = _workers([training for training, _ in jobs], recipe)
+    workers = _workers([job.hardware for job in jobs], recipe)
     threads = max(1, torch.get_num_threads() // workers)
-    waiting = [job for job in jobs if not job[0].is_done]
+    waiting = [job for job in jobs if not job.output.exists()]
     spawn = multiprocessing.get_context("spawn").Process
     others = [
         spawn(target=_assist, args=(waiting, worker, threads), daemon=True)
         for worker in range(1, min(workers, len(waiting)))
     ]
-    with folder.open_to_others() if recipe.shared else nullcontext(), threads_at_most(threads):
+    sharing = folder.open_to_others() if recipe.shared else nullcontext()
+    with sharing, threads_at_most(threads), threadpool_limits(threads):
         for each in others:
             each.start()
         try:
             _take_free(waiting, worker=0)
-            for training, source in waiting:
-                training.run(source)
+            for job in waiting:
+                job.run()
         finally:
             for each in others:
                 each.kill()
@@ -52,18 +87,18 @@ def even_share(jobs: int, places: int) -> int:
     return jobs if jobs <= 1.5 * places else places
 
 
-def _workers(trainings: Sequence[Training], recipe: Recipe) -> int:
-    if not trainings or any(each.hardware.processes > 1 for each in trainings):
+def _workers(needs: Sequence[Hardware], recipe: Recipe) -> int:
+    if not needs or any(each.processes > 1 for each in needs):
         return 1
     if recipe.workers != "auto":
-        return min(recipe.workers, len(trainings))
-    return even_share(len(trainings), min(each.hardware.places for each in trainings))
+        return min(recipe.workers, len(needs))
+    return even_share(len(needs), min(each.places for each in needs))
 
 
 def _take_free(jobs: Sequence[Job], worker: int) -> None:
-    for training, source in jobs:
+    for job in jobs:
         with suppress(Timeout):
-            training.run(source, worker, wait=False)
+            job.run(worker, wait=False)
 
 
 def _assist(jobs: Sequence[Job], worker: int, threads: int) -> None:
@@ -71,7 +106,7 @@ def _assist(jobs: Sequence[Job], worker: int, threads: int) -> None:
     os.environ["TTY_COMPATIBLE"] = "0"  # Lines, since two processes cannot share a progress bar.
     torch.set_num_threads(threads)
     silence_advice()
-    with suppress(Exception, KeyboardInterrupt, SystemExit):
+    with suppress(Exception, KeyboardInterrupt, SystemExit), threadpool_limits(threads):
         _take_free(jobs, worker)
 
 
@@ -79,3 +114,11 @@ def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)
+
+
+def _keep(make: Callable[[int], pd.DataFrame], path: Path, worker: int) -> None:
+    rows = make(worker)
+    with FileLock(path.with_name(LOCK)):  # So any draft in the folder is a dead process's.
+        remove_unfinished(path.parent)
+        with atomic(path) as draft:
+            rows.to_parquet(draft, index=False)

@@ -5,12 +5,11 @@ import subprocess
 from argparse import ArgumentError
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 import yaml
-from filelock import FileLock
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.cli import LightningArgumentParser
@@ -19,6 +18,7 @@ from sepsis.callbacks import BEST, FORMAT, HISTORY, LAST, TIMING
 from sepsis.messages import explain
 from sepsis.running.folder import LOCK
 from sepsis.running.hardware import Hardware
+from sepsis.running.jobs import Job
 from sepsis.running.lightning_cli import CLI, SIZES, add_data_argument
 from sepsis.settings.files import merged
 from sepsis.settings.stages import Stage
@@ -83,14 +83,10 @@ class Training:
         levels = {"model": {"init_args": {"grid": list(grid.values()) or None}}}
         return replace(self, stage=merged(self.stage, levels))
 
-    def run(self, source: Path, worker: int = 0, wait: bool = True) -> None:
-        """Train on this file, unless that is done. Without `wait`, a locked stage is a Timeout."""
-        if self.is_done:
-            return
-        with FileLock(self.folder / LOCK, blocking=wait):
-            if not self.is_done:
-                remove_unfinished(self.folder)
-                self._fit(source, worker)
+    def job(self, source: Path) -> Job:
+        """Training on this file."""
+        work = partial(self._fit, source)
+        return Job(self.folder / HISTORY, self.folder / LOCK, work, self.hardware)
 
     @property
     def is_done(self) -> bool:
@@ -103,6 +99,7 @@ class Training:
     def _fit(self, source: Path, worker: int) -> None:
         title = f"Training {self.folder.name}"
         console.print(title)
+        remove_unfinished(self.folder)
         path = self.folder / "config.yaml"
         config = self._config(source, title)
         config["trainer"] |= self.hardware.settings_for(worker)

@@ -23,7 +23,7 @@ class Recipe:
         description: One line for `sepsis recipes`.
         pipeline: The module of `sepsis.pipelines` that runs it.
         trainer: Lightning settings for every stage, above each stage's own.
-        workers: How many independent stages train at once. By default, one for each core or GPU.
+        workers: How many independent jobs run at once. By default, one for each core or GPU.
         shared: Whether to work beside other processes in the same folder, as in a job array.
     """
 

@@ -57,7 +57,7 @@ def _study(stages: Stages, inputs: ForecastInputs, folder: RunFolder) -> dict[st
         save_courses(_imputed(stages, inputs.parts, folder), scores, path)
     grid, clones = stages.grid(scores), stages.clones
     trainings = [*(cell.training for cell in grid), *clones]
-    run_jobs([(each, path) for each in trainings], recipe, folder)
+    run_jobs([each.job(path) for each in trainings], recipe, folder)
     parts = load_courses(path)
     console.print("Testing the models with true, zero, shuffled and mean doses")
     paper = grid_results(grid, parts["test"], inputs, recipe.seed)
@@ -82,7 +82,7 @@ def _imputed(stages: Stages, parts: dict[str, Courses], folder: RunFolder) -> di
         return parts
     path = folder.private / "features.pt"
     save_parts({name: part.trajectories for name, part in parts.items()}, path)
-    run_jobs([(stages.imputer, path)], stages.recipe, folder)
+    run_jobs([stages.imputer.job(path)], stages.recipe, folder)
     imputer = Imputer.restore(stages.imputer.checkpoints[0])
     return {name: imputer.fill(part) for name, part in parts.items()}
 

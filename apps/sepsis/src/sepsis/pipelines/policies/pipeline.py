@@ -67,11 +67,11 @@ class Pipeline:
     def _train(self) -> None:
         stages, files = self.stages, self.files
         if stages.imputer:
-            run_jobs([(stages.imputer, files.unfilled())], self.recipe, self.folder)
-        first = [(each, files.features()) for each in [*stages.encoders.values(), stages.behaviour]]
-        run_jobs(first, self.recipe, self.folder)
+            run_jobs([stages.imputer.job(files.unfilled())], self.recipe, self.folder)
+        first = [*stages.encoders.values(), stages.behaviour]
+        run_jobs([each.job(files.features()) for each in first], self.recipe, self.folder)
         second = [
-            (training.with_grid(self.actions.grid), files.states(name))
+            training.with_grid(self.actions.grid).job(files.states(name))
             for name, (_, training) in stages.learners.items()
         ]
         run_jobs(second, self.recipe, self.folder)
@@ -146,12 +146,13 @@ class Pipeline:
         again = replace(
             training, stage=stage, folder=self.folder.path / "refit" / name, snapshots=1
         )
-        again.with_grid(self.actions.grid).run(self.files.refit(name))
+        again.with_grid(self.actions.grid).job(self.files.refit(name)).run()
         return replace(choice, checkpoint=again.checkpoints[-1])
 
     def _paper_score(self, policy: Policy) -> dict[str, Any]:
         states = load_parts(self.files.states(policy.name))["test"]
-        if (q := policy.learner.outputs(states.observations).get("q")) is None:
+        outputs = policy.learner.outputs_in_chunks(states.observations, seed=policy.seed)
+        if "q" not in outputs:
             return {}
-        score = softmax_q_wis(q[policy.learner.seeds.index(policy.seed)], states)
+        score = softmax_q_wis(outputs["q"], states)
         return {"softmax_q_wis": {"policy": score, "clinicians": discounted_return(states)}}

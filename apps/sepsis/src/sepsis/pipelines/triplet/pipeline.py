@@ -1,12 +1,12 @@
 """Read the patients, compare the models split by split, fit the one to keep, and report."""
 
 import json
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import torch
-from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 from sepsis import risk
@@ -15,16 +15,13 @@ from sepsis.pipelines.triplet.results import results_of
 from sepsis.report import render
 from sepsis.report.wording.risk import summary
 from sepsis.running.folder import RunFolder
+from sepsis.running.jobs import Job, run_jobs
 from sepsis_data.console import console
 from sepsis_data.errors import InputError
-from sepsis_data.files import atomic
 from sepsis_data.patients import PatientTable, load_patients
 from sepsis_data.patients.coding import Coding
 from sepsis_data.patients.reader import fingerprint
 from sepsis_eval.classification import trial, tune
-
-MOST_WORKERS = 8
-SPLITS_A_WORKER = 3  # With fewer, a process's imports would cost more than it saves.
 
 
 def run(recipe: TripletRecipe, out: Path) -> None:
@@ -33,7 +30,7 @@ def run(recipe: TripletRecipe, out: Path) -> None:
     _require_cases_to_test(table, recipe)
     console.print(f"Predicting '{table.schema.label}' from {table.values.shape[1]} features.")
     with folder.claimed(recipe, fingerprint(table)):
-        predictions = _compare(table, recipe, folder.private / "splits")
+        predictions = _compare(table, recipe, folder)
         if not (out / risk.FOLDER).exists():
             console.print("Fitting Triplet-GCN on all the patients")
             _fit_everyone(table, recipe, out / risk.FOLDER)
@@ -53,27 +50,29 @@ def _require_cases_to_test(table: PatientTable, recipe: TripletRecipe) -> None:
         )
 
 
-def _compare(table: PatientTable, recipe: TripletRecipe, folder: Path) -> pd.DataFrame:
+def _compare(table: PatientTable, recipe: TripletRecipe, folder: RunFolder) -> pd.DataFrame:
     """Every model's predictions for each split's test patients. A finished split is kept."""
-    paths = [folder / f"{number}.parquet" for number in range(recipe.splits)]
-    waiting = [number for number, path in enumerate(paths) if not path.exists()]
-    useful = min(torch.get_num_threads(), len(waiting) // SPLITS_A_WORKER, MOST_WORKERS)
-    workers = useful if recipe.workers == "auto" else min(recipe.workers, len(waiting))
-    if waiting:
-        console.print(f"Comparing {len(recipe.contenders)} models on {recipe.splits} splits")
-        jobs = (delayed(_one_split)(table, recipe, number) for number in waiting)
-        for n, rows in enumerate(Parallel(max(1, workers), return_as="generator")(jobs)):
-            with atomic(paths[waiting[n]]) as draft:
-                rows.to_parquet(draft, index=False)
-            console.print(f"Split {waiting[n] + 1} of {recipe.splits} is done")
-    return pd.concat(map(pd.read_parquet, paths), ignore_index=True)
+    jobs = [
+        Job.for_table(
+            folder.private / "splits" / f"{number}.parquet",
+            partial(_one_split, table, recipe, number),
+            recipe.hardware,
+        )
+        for number in range(recipe.splits)
+    ]
+    run_jobs(jobs, recipe, folder)
+    return pd.concat((pd.read_parquet(job.output) for job in jobs), ignore_index=True)
 
 
-def _one_split(table: PatientTable, recipe: TripletRecipe, number: int) -> pd.DataFrame:
+def _one_split(
+    table: PatientTable, recipe: TripletRecipe, number: int, worker: int
+) -> pd.DataFrame:
+    placed = replace(recipe, trainer=recipe.trainer | recipe.hardware.settings_for(worker))
+    console.print(f"Split {number + 1} of {recipe.splits}: {len(placed.contenders)} models")
     seed = int(np.random.default_rng([recipe.seed, number]).integers(2**31))
     parts = []
     with threadpool_limits(1):  # So that the result is the same with any number of workers.
-        for name, contender in recipe.contenders.items():
+        for name, contender in placed.contenders.items():
             rows, settings = trial(contender, table, recipe.test_share, recipe.trials, seed)
             rows = rows.assign(id=table.ids.array.take(rows["row"].to_numpy()), split=number)
             parts.append(rows.assign(model=name, settings=json.dumps(settings)))

@@ -10,6 +10,7 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 
 from sepsis.messages import explain
 from sepsis.pipelines.triplet.contender import GraphContender
+from sepsis.running.hardware import Hardware
 from sepsis.settings.recipe import Recipe
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.patients import PatientOptions
@@ -83,6 +84,10 @@ class TripletRecipe(Recipe):
                 "Set `workers` to spread its splits, or use `sepsis fit` for DDP."
             )
         return self
+
+    @property
+    def hardware(self) -> Hardware:
+        return Hardware.of({"devices": 1} | self.trainer)
 
     @property
     def network(self) -> GraphContender:
