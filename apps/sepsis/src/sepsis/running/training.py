@@ -1,5 +1,6 @@
 """One training stage of a recipe, run as `sepsis fit` in its own folder."""
 
+import gc
 import math
 import subprocess
 from argparse import ArgumentError
@@ -29,6 +30,7 @@ from sepsis_data.errors import InputError, require_positive
 from sepsis_data.files import atomic, read_json, remove_unfinished
 
 BUDGETED_BATCH = 2560  # Steps: 128 stays of 20.
+WORTH_COLLECTING = 2**26  # Bytes of training data.
 TRAINER = {
     "devices": 1,
     "num_sanity_val_steps": 0,
@@ -110,6 +112,8 @@ class Training:
             args += ["--ckpt_path", str(self.folder / LAST)]
         if self.hardware.processes == 1:
             CLI(args)
+            if source.stat().st_size > WORTH_COLLECTING:
+                gc.collect()  # A Trainer's cycles would keep the stage's tensors for long after.
         # DDP starts its whole command again on each rank, so that command must be this stage.
         elif subprocess.run([*self.hardware.launcher, "-m", "sepsis", *args, TRUST]).returncode:
             raise InputError(f"{self.key} stopped early. Rerun to resume it.")
