@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import torch
 from torch import Tensor
@@ -11,6 +11,8 @@ from torch import Tensor
 UNKNOWN = -1
 BY_STAY = ("static", "lengths", "survived", "patients")
 BY_ROW = ("observations", "actions", "rewards", "propensities", "allowed", "acuity", "observed")
+
+Stays = TypeVar("Stays", bound="Trajectories")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,15 @@
 """A causal transformer autoencoder that fills the gaps in a stay's observations."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from sepsis_data.errors import InputError
-from sepsis_data.trajectories import Trajectories
+from sepsis_data.trajectories import Stays, Trajectories
 from sepsis_encoders.attention import Stack, positions, require_sizes, within_stays
 from sepsis_encoders.encoder import ENCODING_BATCH
 from sepsis_encoders.regressor import Loss, Regressor
-
-Stays = TypeVar("Stays", bound=Trajectories)
 
 
 class Imputer(Regressor):

@@ -35,11 +35,16 @@ def resolved_stage(key: str, stage: Any, folder: Path) -> Stage:
             raise InputError(f"{key}.data.{name}: all stages share `{name}`, so set it at the top.")
     own = {name: value for name, value in stage.items() if name != "config"}
     base = read_yaml(find_config(str(stage["config"]), folder)) if "config" in stage else {}
-    if isinstance(model := own.get("model"), dict):
-        nested = {name: model[name] for name in ("class_path", "init_args") if name in model}
-        flat = {name: value for name, value in model.items() if name not in nested}
-        own["model"] = merged(nested, {"init_args": flat})
+    if "model" in own:
+        own["model"] = with_init_args(own["model"])
     stage = merged(base, own)
     if not isinstance(stage.get("model"), dict) or "class_path" not in stage["model"]:
         raise InputError(f"{key} has no config or model.class_path. Is its name mistyped?")
     return stage
+
+
+def with_init_args(section: dict[str, Any]) -> dict[str, Any]:
+    """A class's settings in LightningCLI's form, with any loose arguments under `init_args`."""
+    nested = {name: section[name] for name in ("class_path", "init_args") if name in section}
+    loose = {name: value for name, value in section.items() if name not in nested}
+    return merged(nested, {"init_args": loose})

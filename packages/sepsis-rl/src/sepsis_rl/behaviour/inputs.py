@@ -4,7 +4,7 @@ import torch
 from scipy.signal import lfilter
 from torch import Tensor
 
-from sepsis_data.trajectories import Trajectories
+from sepsis_data.trajectories import Stays, Trajectories
 
 MEMORY = 0.6  # The weight that the average of earlier observations keeps at each step.
 
@@ -31,7 +31,7 @@ def hold_out(log: Trajectories, share: float, seed: int) -> tuple[Tensor, Tensor
     return (~held | (len(codes) == 1)).nonzero()[:, 0], held.nonzero()[:, 0]
 
 
-def at_most(log: Trajectories, rows: int, seed: int) -> Trajectories:
+def at_most(log: Stays, rows: int, seed: int) -> Stays:
     """A random choice of whole stays, with about this many rows if the log has more."""
     if len(log.actions) <= rows:
         return log

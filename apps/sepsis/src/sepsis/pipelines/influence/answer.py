@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
@@ -17,8 +16,9 @@ from sepsis_data.forecasts import Courses
 from sepsis_data.forecasts.severity import Severity
 from sepsis_encoders.dynamics import DoseCloning, Dynamics
 from sepsis_eval.influence import Decisions, action_gains, verdict
+from sepsis_rl.behaviour.inputs import at_most
 
-MOST_ROWS = 200_000  # Of training or validation patients. More would add time, and little else.
+MOST_ROWS = 200_000  # More would add time, and little else. The verdict gets every test patient.
 
 
 def answer(
@@ -32,8 +32,9 @@ def answer(
 
     `gain` is the surest of them if an influence is found, and else the one that might be largest.
     """
-    horizons, rng = sorted({1, recipe.horizons[0]}), np.random.default_rng(recipe.seed)
-    stays = [_at_most(parts["train"], rng), _at_most(parts["validation"], rng), parts["test"]]
+    horizons = sorted({1, recipe.horizons[0]})
+    seen = (at_most(parts[name], MOST_ROWS, recipe.seed) for name in ("train", "validation"))
+    stays = [*seen, parts["test"]]
     gains = action_gains(
         *(decisions(each, horizons, _forecasts(grid, clones, each, horizons[-1])) for each in stays)
     )
@@ -83,9 +84,3 @@ def _forecasts(
             by_scores.setdefault(tuple(cell.scores), []).append(forecast)
     doses = [DoseCloning.restore(each.checkpoints[0]).forecast(stays)[:, 0] for each in clones]
     return [torch.stack(seeds).mean(0) for seeds in [*by_scores.values(), doses]]
-
-
-def _at_most(stays: Courses, rng: np.random.Generator) -> Courses:
-    order = torch.from_numpy(rng.permutation(len(stays)))
-    before = stays.lengths[order].cumsum(0) - stays.lengths[order]
-    return stays.select(order[before < MOST_ROWS])

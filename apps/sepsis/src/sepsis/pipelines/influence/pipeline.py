@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from sepsis.pipelines.influence.answer import answer
+from sepsis.pipelines.influence.answer import MOST_ROWS, answer
 from sepsis.pipelines.influence.grid import cloning_results, grid_results
 from sepsis.pipelines.influence.recipe import InfluenceRecipe
 from sepsis.pipelines.influence.stages import Stages
@@ -24,6 +24,7 @@ from sepsis_data.page.wording import label, source_title
 from sepsis_data.simulators import SIMULATORS
 from sepsis_data.sources import fingerprint, load_cohort
 from sepsis_encoders.imputer import Imputer
+from sepsis_rl.behaviour.inputs import at_most
 
 
 def run(recipe: InfluenceRecipe, out: Path) -> None:
@@ -60,8 +61,9 @@ def _study(stages: Stages, inputs: ForecastInputs, folder: RunFolder) -> dict[st
     run_jobs([each.job(path) for each in trainings], recipe, folder)
     parts = load_courses(path)
     console.print("Testing the models with true, zero, shuffled and mean doses")
-    paper = grid_results(grid, parts["test"], inputs, recipe.seed)
-    paper |= cloning_results(clones, parts["test"], inputs.doses.names)
+    sample = at_most(parts["test"], MOST_ROWS, recipe.seed)
+    paper = grid_results(grid, sample, inputs, recipe.seed)
+    paper |= cloning_results(clones, sample, inputs.doses.names)
     console.print("Testing what the action of the moment adds")
     found = answer(grid, clones, parts, inputs.severity, recipe)
     return {

@@ -6,7 +6,7 @@ from typing import Self
 
 from sepsis.settings.files import merged
 from sepsis.settings.recipe import Recipe
-from sepsis.settings.stages import Stage, resolved_stage
+from sepsis.settings.stages import Stage, resolved_stage, with_init_args
 from sepsis_data.errors import InputError, require_positive
 from sepsis_data.features import Features
 from sepsis_data.forecasts.inputs import SHARES
@@ -77,10 +77,8 @@ class InfluenceRecipe(Recipe):
 def _forecasting(key: str, stage: Stage, folder: Path) -> Stage:
     """Like `model`, `data` may leave out `init_args`."""
     stage = resolved_stage(key, stage, folder)
-    flat = dict(stage.get("data", {}))
-    nested = {name: flat.pop(name) for name in ("class_path", "init_args") if name in flat}
-    data = merged({"class_path": "sepsis_data.forecasts.ForecastData"}, nested)
-    stage |= {"data": merged(data, {"init_args": flat})}
+    usual = {"class_path": "sepsis_data.forecasts.ForecastData"}
+    stage |= {"data": merged(usual, with_init_args(stage.get("data", {})))}
     for section in ("model", "data"):
         if own := [name for name in SET_BY_RECIPE if name in stage[section].get("init_args", {})]:
             raise InputError(f"{key}.{section}.{own[0]}: the recipe sets this for every model.")

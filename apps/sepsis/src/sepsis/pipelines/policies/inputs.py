@@ -1,10 +1,11 @@
 """A cohort as the tensors that a recipe's stages train on."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from sepsis.analyses import load_analyses
+from sepsis.analyses import Analysis
 from sepsis.pipelines.policies.recipe import PolicyRecipe
 from sepsis.running.folder import HELD_OUT
 from sepsis_data.actions import ActionSpace, with_known_actions
@@ -24,11 +25,10 @@ class Inputs:
         parts: The cohort of each part.
     """
 
-    def __init__(self, recipe: PolicyRecipe, cohort: Cohort) -> None:
+    def __init__(self, recipe: PolicyRecipe, cohort: Cohort, analyses: Iterable[Analysis]) -> None:
         cohort = with_known_actions(cohort, ActionSpace.fit(cohort, recipe.bins))
         self.recipe, self.cohort = recipe, cohort
-        self.analyses = load_analyses(recipe.analyses)
-        self.split = self._split()
+        self.split = self._split(analyses)
         self.parts = {name: cohort.select(self.split == name) for name in PARTS}
         self.sizes = {name: len(part.stays) for name, part in self.parts.items()}
         training, features = self.parts["train"], choose_features(recipe.features, cohort.columns)
@@ -38,10 +38,10 @@ class Inputs:
         )
         self.stays = {name: self.prepared(part) for name, part in self.parts.items()}
 
-    def _split(self) -> np.ndarray:
+    def _split(self, analyses: Iterable[Analysis]) -> np.ndarray:
         stays, seed = self.cohort.stays, self.recipe.seed
         is_held = np.zeros(len(stays), dtype=bool)
-        for analysis in self.analyses.values():
+        for analysis in analyses:
             analysis.check(self.cohort)
             is_held |= analysis.held_out(self.cohort, seed)
         is_free = ~stays["patient"].isin(stays["patient"][is_held]).to_numpy()

@@ -36,7 +36,7 @@ def run(recipe: PolicyRecipe, out: Path) -> None:
         cohort = (
             Cohort.load(folder.cohort) if is_stored else load_cohort(recipe.data, recipe.cohort)
         )
-        inputs = Inputs(recipe, cohort)
+        inputs = Inputs(recipe, cohort, stages.analyses.values())
         for limits in stages.limits.values():
             limits.table(inputs.preparation.actions)
         with folder.claimed(recipe, data):
@@ -92,7 +92,7 @@ class Pipeline:
         results |= {"split": inputs.sizes, "refitted": self.recipe.refit}
         trainings = {name: stages.learners[name][1] for name in policies}
         subject = Subject(policies, judge, test, train, inputs.cohort, self.recipe.seed, trainings)
-        results |= run_analyses(inputs.analyses, subject)
+        results |= run_analyses(stages.analyses, subject)
         results["encoders"] = {
             name: {"val_loss": each.best_loss} for name, each in stages.encoders.items()
         }

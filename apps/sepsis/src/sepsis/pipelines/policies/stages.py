@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from jsonargparse import ArgumentParser
 
-from sepsis.analyses import load_analyses
+from sepsis.analyses import Analysis, load_analyses
 from sepsis.messages import explain
 from sepsis.pipelines.policies.recipe import PolicyRecipe
 from sepsis.running.training import Training
@@ -30,6 +30,7 @@ class Stages:
         learners: For each policy, its encoder's name and its training.
         behaviour: The clone of the clinicians.
         limits: For each policy, what it may do.
+        analyses: By name. Some add callbacks to the learners.
     """
 
     encoders: dict[str, Training]
@@ -37,6 +38,7 @@ class Stages:
     behaviour: Training
     limits: dict[str, Limits]
     imputer: Training | None
+    analyses: dict[str, Analysis]
 
     @classmethod
     def of(cls, recipe: PolicyRecipe, out: Path) -> Self:
@@ -47,9 +49,8 @@ class Stages:
             config = merged(seeded, {"trainer": recipe.trainer})
             return Training(key, kind, config, out / folder, snapshots).checked()
 
-        needed = [
-            path for each in load_analyses(recipe.analyses).values() for path in each.callbacks
-        ]
+        analyses = load_analyses(recipe.analyses)
+        needed = [path for each in analyses.values() for path in each.callbacks]
         encoders, learners, limits = {}, {}, {}
         for name, stage in recipe.encoders.items():
             encoders[name] = training(f"encoders.{name}", Encoder, stage, f"encoders/{name}")
@@ -72,7 +73,7 @@ class Stages:
             raise InputError(f"prefer must be one of {', '.join(learners)}, not {recipe.prefer!r}.")
         behaviour = training("behaviour", Learner, recipe.behaviour, "behaviour")
         imputer = recipe.imputer and training("imputer", Imputer, recipe.imputer, "imputer")
-        return cls(encoders, learners, behaviour, limits, imputer or None)
+        return cls(encoders, learners, behaviour, limits, imputer or None, analyses)
 
 
 def _with_callbacks(stage: Stage, class_paths: list[str]) -> Stage:
