@@ -10,7 +10,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sepsis_data.actions import STEROID_BINS, ActionSpace
+from sepsis_data.actions import ActionSpace
 from sepsis_data.batches import Batches
 from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.datamodules import CohortData, load_parts, save_parts
@@ -198,7 +198,15 @@ def test_steroid_doses_on_an_edge_stay_below_it_whatever_the_rounding():
     cohort = dosed([0] * 7, [0] * 7, dose_hours=[24] * 6 + [7])
     steps = cohort.steps.assign(steroid=[0, 100, 101, 200.000001, 300, 301, 58.333334])
     cohort = replace(cohort, steps=steps, columns=Columns(doses=["steroid"], volumes=["steroid"]))
-    assert ActionSpace.fit(cohort, STEROID_BINS).encode(steps).tolist() == [0, 1, 2, 2, 3, 4, 2]
+    assert ActionSpace.fit(cohort, {"steroid": [100, 200, 300]}).encode(steps).tolist() == [
+        0,
+        1,
+        2,
+        2,
+        3,
+        4,
+        2,
+    ]
 
 
 @pytest.mark.parametrize(("dose", "why"), [(0, "was given any"), (np.nan, "of unknown size")])
@@ -264,5 +272,7 @@ def test_a_fixed_level_that_few_patients_got_does_not_show_their_doses():
     cohort = with_items()
     steroid = np.repeat([0, 40, 170, 1130.15], [78, 11, 10, 1])
     steps, columns = cohort.steps.assign(steroid=steroid), Columns(doses=["steroid"])
-    space = ActionSpace.fit(replace(cohort, steps=steps, columns=columns), STEROID_BINS)
+    space = ActionSpace.fit(
+        replace(cohort, steps=steps, columns=columns), {"steroid": [100, 200, 300]}
+    )
     assert space.levels["steroid"].medians == [0, 40, 150, None, 300]

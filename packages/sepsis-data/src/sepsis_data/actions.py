@@ -15,8 +15,6 @@ from sepsis_data.limits import MOST_ACTIONS
 from sepsis_data.privacy import FEWEST
 
 USUAL_DRUGS, LEVELS = ("fluid", "vasopressor"), 5
-# Hydrocortisone equivalents in mg a day: none, to 100, to 200, to 300, and more.
-STEROID_BINS = {"steroid": [100.0, 200.0, 300.0]}
 ROUNDING = 1e-6  # A dose that is summed from shares may miss an edge by this fraction.
 
 Bins = dict[str, int | list[float]]

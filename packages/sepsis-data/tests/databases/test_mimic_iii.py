@@ -1,6 +1,6 @@
 import pytest
 
-from sepsis_data.actions import STEROID_BINS, ActionSpace
+from sepsis_data.actions import ActionSpace
 from sepsis_data.errors import InputError
 
 
@@ -63,4 +63,4 @@ def test_a_steroid_order_has_no_frequency_so_its_dose_is_unknown(mimic3, build, 
     cohort = build(mimic3.septic().order("Hydrocortisone Na Succ.", 20, 20))
     assert values(cohort, "steroid") == [0, 0, 0, 0, None, None, None]
     with pytest.raises(InputError, match=r"no usable steroid records.* do not say how often"):
-        ActionSpace.fit(cohort, STEROID_BINS)
+        ActionSpace.fit(cohort, {"steroid": [100, 200, 300]})

@@ -9,6 +9,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from sepsis.report.figures.parts import intervals
 from sepsis.report.figures.style import BLUE, COLOURS, GREY, INK, ORANGE, image
 from sepsis.report.wording.influence import steps
 
@@ -21,18 +22,12 @@ MOST_LINES = 6
 
 @image
 def gains(rows: Rows, labels: Mapping[str, str], least: float) -> Figure:
-    figure = Figure((9, 0.9 + 0.32 * len(rows)))
-    axes = figure.subplots()
+    names = [f"{labels[row['score']]}, after {steps(row['horizon'])}" for row in rows]
+    colours = [BLUE if row["enough"] and not row["circular"] else GREY for row in rows]
+    figure, axes = intervals(list(zip(names, rows, colours, strict=True)))
     axes.axvline(0, color=INK, lw=1)
     axes.axvline(least, color=ORANGE, lw=1, ls="--")
-    for y, row in enumerate(rows):
-        colour = BLUE if row["enough"] and not row["circular"] else GREY
-        if row["low"] is not None:
-            axes.plot([row["low"], row["high"]], [y, y], color=colour, lw=2.5, ls="-")
-            axes.plot(row["value"], y, "o", color=colour, ms=7)
-    names = [f"{labels[row['score']]}, after {steps(row['horizon'])}" for row in rows]
-    axes.set_yticks(range(len(rows)), names)
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Squared error removed by knowing the action")
+    axes.set_xlabel("Squared error removed by knowing the action")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axis import Axis
-from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from sepsis.report.figures.parts import heat_map, intervals, label_doses
 from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, image
 from sepsis.report.wording.policies import NAMES
 from sepsis_data.actions import ActionSpace
@@ -23,20 +22,14 @@ def values(results: Mapping[str, Any]) -> Figure:
     clinicians = {"name": "Clinicians", **results["clinicians"]}
     baselines = [row | {"name": NAMES[row["name"]]} for row in results["baselines"]]
     groups = {INK: [clinicians], BLUE: results["policies"], GREY: baselines}
-    rows = [(row, colour) for colour, group in groups.items() for row in group]
-    figure = Figure((9, 0.9 + 0.36 * len(rows)))
-    axes = figure.subplots()
+    rows = [(row["name"], row, colour) for colour, group in groups.items() for row in group]
+    figure, axes = intervals(rows)
     axes.axvspan(clinicians["low"], clinicians["high"], color=INK, alpha=0.07, lw=0)
-    for y, (row, colour) in enumerate(rows):
-        axes.plot([row["low"], row["high"]], [y, y], color=colour, lw=2.5, ls="-")
-        axes.plot(row["value"], y, "o", color=colour, ms=7)
-    if known := [
-        (row["true_value"], y) for y, (row, _) in enumerate(rows) if row["true_value"] is not None
-    ]:
-        axes.plot(*zip(*known, strict=True), "x", color=ORANGE, ms=8, mew=2, label="True value")
+    truths = np.array([row["true_value"] for _, row, _ in rows], dtype=float)
+    if np.isfinite(truths).any():
+        axes.plot(truths, range(len(rows)), "x", color=ORANGE, ms=8, mew=2, label="True value")
         figure.legend(loc="outside right upper")
-    axes.set_yticks(range(len(rows)), [row["name"] for row, _ in rows])
-    axes.set(ylim=(len(rows) - 0.4, -0.6), xlabel="Survival")
+    axes.set_xlabel("Survival")
     axes.xaxis.set_major_formatter(_percent)
     return figure
 
@@ -47,36 +40,16 @@ def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace)
     figure = Figure((4.5, 3.9))
     axes = figure.subplots()
     axes.set_title(title)
-    if len(space.grid) != 2:
-        axes.bar(range(len(shares)), shares)
-        axes.set(xlabel="Action", ylabel="Share of decisions", ylim=(0, top * 1.05 or 1))
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.yaxis.set_major_formatter(_percent)
-        if len(space.grid) == 1:
-            _label_doses(axes.xaxis, next(iter(space.grid)), space, offset=0)
+    if len(space.grid) == 2:
+        heat_map(axes, np.reshape(shares, list(space.grid.values())), top, space)
         return figure
-    grid = np.reshape(shares, list(space.grid.values()))
-    axes.pcolormesh(grid, cmap="Blues", norm=PowerNorm(0.5, 0, top or 1), edgecolors="white")
-    for (y, x), share in np.ndenumerate(grid):
-        label = "" if share == 0 else "<1" if share < 0.005 else f"{100 * share:.0f}"
-        axes.text(
-            x + 0.5,
-            y + 0.5,
-            label,
-            ha="center",
-            va="center",
-            color="white" if share > top / 3 else INK,
-        )
-    for axis, dose in zip((axes.yaxis, axes.xaxis), space.grid, strict=True):
-        _label_doses(axis, dose, space, offset=0.5)
+    axes.bar(range(len(shares)), shares)
+    axes.set(xlabel="Action", ylabel="Share of decisions", ylim=(0, top * 1.05 or 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(_percent)
+    if len(space.grid) == 1:
+        label_doses(axes.xaxis, space, next(iter(space.grid)))
     return figure
-
-
-def _label_doses(axis: Axis, dose: str, space: ActionSpace, offset: float) -> None:
-    levels, places = space.levels.get(dose), np.arange(space.grid[dose])
-    labels = [each.replace(" to ", " to\n") for each in levels.labels] if levels else places
-    axis.set_ticks(places + offset, list(map(str, labels)), fontsize=8.5)
-    axis.set_label_text(f"{dose.capitalize()} ({levels.unit or 'dose' if levels else 'level'})")
 
 
 @image

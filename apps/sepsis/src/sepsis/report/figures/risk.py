@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from sepsis.report.figures.parts import intervals
 from sepsis.report.figures.style import BLUE, COLOURS, GREY, INK, image
 from sepsis.report.wording.risk import NAMES
 
@@ -16,15 +17,10 @@ Rows = Sequence[Mapping[str, Any]]
 
 @image
 def aucs(models: Rows) -> Figure:
-    figure = Figure((9, 0.8 + 0.34 * len(models)))
-    axes = figure.subplots()
-    for y, row in enumerate(models):
-        auc, colour = row["auc"], GREY if y else BLUE
-        axes.plot([auc["low"], auc["high"]], [y, y], color=colour, lw=2.5)
-        axes.plot(auc["value"], y, "o", color=colour, ms=7)
+    rows = [(NAMES[row["name"]], row["auc"], GREY if y else BLUE) for y, row in enumerate(models)]
+    figure, axes = intervals(rows)
     axes.axvline(0.5, color=INK, lw=1, ls=":")
-    axes.set_yticks(range(len(models)), [NAMES[row["name"]] for row in models])
-    axes.set(ylim=(len(models) - 0.4, -0.6), xlabel="AUC (0.5 is chance, 1 is perfect)")
+    axes.set_xlabel("AUC (0.5 is chance, 1 is perfect)")
     return figure
 
 
