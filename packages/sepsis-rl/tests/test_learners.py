@@ -141,6 +141,17 @@ def test_factored_values_add_up_over_drugs():
     assert (q.flatten(1).std(1) > 0).all()
 
 
+@pytest.mark.parametrize("name", [n for n, kind in LEARNERS.items() if "hidden" in kind.keywords])
+def test_an_update_never_waits_on_the_device(name):
+    # The meta device holds no values, so reading one back is an error.
+    stays = corridor(20)
+    table = Transitions.of(replace(stays, allowed=torch.ones(len(stays.actions), 3).bool()))
+    learner = LEARNERS[name]().to("meta")
+    table = Transitions(*(each.to("meta") for each in table))
+    learner.loss(table.gather(table.rows[None, :8])).sum().backward()
+    assert all(each.grad is not None for each in learner.parameters() if each.requires_grad)
+
+
 def test_prioritised_replay_draws_large_errors_more_and_weighs_them_less():
     learner = DoubleDQN(
         n_features=1, n_actions=1, hidden=[], priority=1, correction=1, batch_size=64
