@@ -12,6 +12,7 @@ from sepsis_data.trajectories import Trajectories
 from sepsis_encoders.chunks import in_chunks
 from sepsis_encoders.decoder import mlp
 from sepsis_encoders.recurrent import Recurrent
+from sepsis_graphs.stepping import LatestStep
 from sepsis_graphs.timeline import Timeline
 
 TIME_STEP = 1 / 20
@@ -34,6 +35,11 @@ class SignatureChange(nn.Module):
         factors = nn.functional.pad((before + now) / 2, (1, 0), value=1)
         return self.linear((factors.unsqueeze(2) * (now - before).unsqueeze(1)).flatten(1))
 
+    def so_far(self, path: Tensor, timeline: Timeline) -> Tensor:
+        """(N, width) the map of the signature up to each point, in the timeline's order."""
+        changes = in_chunks(self, timeline.previous(path), path)
+        return timeline.running_mean(changes) * (timeline.step + 1).unsqueeze(1)
+
 
 class SignatureDecoder(nn.Module):
     """[z_t, a_t] -> 64 -> 32, the running signature of that, then -> 64 -> o_{t+1}."""
@@ -48,8 +54,7 @@ class SignatureDecoder(nn.Module):
         timeline = Timeline(stays)
         inputs = torch.cat([states, stays.one_hot(stays.actions)[:, : self.n_actions]], 1)
         path = self.path(inputs.index_select(0, timeline.rows))
-        changes = in_chunks(self.change, timeline.previous(path), path)
-        sums = timeline.running_mean(changes) * (timeline.step + 1).unsqueeze(1)
+        sums = self.change.so_far(path, timeline)
         return self.output(timeline.restore(sums + self.bias).relu())
 
 
@@ -57,7 +62,6 @@ class DST(Recurrent):
     """A two-layer GRU over the running signature of [inputs, 8 learned channels, time]."""
 
     decoder_class = SignatureDecoder
-    rows_kept = 2**12
 
     def __init__(self, latent: int = 8, inject_action: bool = False, **kwargs: Any) -> None:
         super().__init__(latent=latent, inject_action=inject_action, **kwargs)
@@ -66,19 +70,29 @@ class DST(Recurrent):
         # A GRU's gates are 3d linear maps of its input, so 3d such maps lose nothing.
         self.change = SignatureChange(channels, gates)
         self.lower, self.upper = nn.GRUCell(gates, latent), nn.GRUCell(latent, latent)
-        self.sizes = [latent, latent, gates, channels]
 
-    def embed(self, inputs: Tensor) -> Tensor:
-        return torch.cat([inputs, self.augment(inputs)], 1)
+    def forward(self, stays: Trajectories) -> Tensor:
+        timeline = Timeline(stays)
+        inputs = self.inputs(stays).index_select(0, timeline.rows)
+        return self.unroll(self._signatures(inputs, timeline), timeline)
 
     def update(self, x: Tensor, memory: Tensor | None) -> Tensor:
-        time = x.new_zeros(len(x), 1) if memory is None else memory[:, -1:] + TIME_STEP
-        memory = x.new_zeros(len(x), sum(self.sizes)) if memory is None else memory
-        upper, lower, signature, before = memory.split(self.sizes, 1)
-        now = torch.cat([x, time], 1)
-        signature = signature + in_chunks(self.change, before, now)
-        lower = self.lower(signature, lower)
-        return torch.cat([self.upper(lower, upper), lower, signature, now], 1)
+        upper, lower = (None, None) if memory is None else memory.chunk(2, 1)
+        lower = self.lower(x, lower)
+        return torch.cat([self.upper(lower, upper), lower], 1)
+
+    def advance(
+        self, observations: Tensor, static: Tensor, previous_actions: Tensor, memory: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        inputs = self.join(observations, static, previous_actions)
+        cells, path = (None, None) if memory is None else memory.tensor_split([2 * self.latent], 1)
+        timeline = LatestStep(inputs, path)
+        cells = self.update(self._signatures(inputs, timeline), cells)
+        return self.read(cells), torch.cat([cells, timeline.memory], 1)
 
     def decode(self, states: Tensor, stays: Trajectories) -> Tensor:
         return self.decoder(states, stays)
+
+    def _signatures(self, inputs: Tensor, timeline: Timeline) -> Tensor:
+        time = timeline.step.unsqueeze(1).to(inputs.dtype) * TIME_STEP
+        return self.change.so_far(torch.cat([inputs, self.augment(inputs), time], 1), timeline)

@@ -30,10 +30,14 @@ class Recurrent(Encoder):
         return memory[:, : self.latent]
 
     def forward(self, stays: Trajectories) -> Tensor:
-        timeline, update = Timeline(stays), self.update
-        if len(stays.actions) > self.rows_kept and torch.is_grad_enabled():
+        timeline = Timeline(stays)
+        return self.unroll(self.embed(self.inputs(stays).index_select(0, timeline.rows)), timeline)
+
+    def unroll(self, embedded: Tensor, timeline: Timeline) -> Tensor:
+        """(N, d) states in the stays' order, from `update`'s inputs in the timeline's."""
+        update = self.update
+        if len(embedded) > self.rows_kept and torch.is_grad_enabled():
             update = partial(checkpoint, update, use_reentrant=False)
-        embedded = self.embed(self.inputs(stays).index_select(0, timeline.rows))
         # DDP needs a gradient for every weight, and a first step may not use them all.
         sizes = timeline.sizes + [0] * (len(timeline.sizes) == 1)
         memory, states = None, []
