@@ -22,9 +22,10 @@ def read_probabilities(path: Path, cohort: Cohort, n_actions: int) -> np.ndarray
     if missing := [name for name in ("stay", "step") if name not in table]:
         raise InputError(f"{path} has no column {' or '.join(missing)}.")
     if sorted(given) != sorted(columns):
+        advice = " For other drugs or dose levels, set --bins." if cohort.columns.doses else ""
         raise InputError(
             f"{path} has {len(given)} probability columns, and the data has {n_actions} actions: "
-            f"p_0 to p_{n_actions - 1} are needed."
+            f"p_0 to p_{n_actions - 1} are needed.{advice}"
         )
     if table.empty:
         raise InputError(f"{path} has no rows.")
