@@ -10,6 +10,7 @@ from torch import Tensor
 
 from sepsis.pipelines.policies.inputs import Inputs
 from sepsis.pipelines.policies.stages import Stages
+from sepsis_data.console import console
 from sepsis_data.datamodules import Parts, load_parts, save_parts
 from sepsis_data.split import PARTS
 from sepsis_data.trajectories import Trajectories
@@ -81,6 +82,7 @@ class TensorFiles:
         return Encoder.restore(self.stages.encoders[name].checkpoints[0])
 
     def _encoded(self, name: str) -> Parts:
+        console.print(f"Encoding the stays with {name}")
         encoder = self._encoder(name)
         return {
             part: replace(encoder.encode(stays), propensities=self._propensities[part])
