@@ -45,7 +45,7 @@ def draw_course(stay: Cohort, policy: Policy, features: list[str] | None, path: 
                 label="Unlike the training patients",
             )
             axes.set(ylabel=drug, ylim=(-0.5, meanings[column].max() + 0.5))
-            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
             if doses := space.levels.get(drug):
                 axes.set_yticks(range(len(doses.labels)), doses.labels, fontsize=8)
                 axes.set_ylabel(f"{drug}\n{doses.unit}".strip())

@@ -66,7 +66,7 @@ def cloning(rows: Rows, labels: Mapping[str, str]) -> Figure:
         axes.errorbar(own["ahead"], own["r2"], sd, marker="o", capsize=3, label=label)
     axes.axhline(0, color=GREY, lw=1, ls="-")
     axes.set(xlabel="Steps ahead", ylabel="R\N{SUPERSCRIPT TWO}", ylim=(None, 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside right upper")
     return figure
 
