@@ -5,9 +5,9 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from sepsis.policies.policy import Policy
+from sepsis.report.figures.parts import in_whole_numbers
 from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, STYLE
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
@@ -45,7 +45,7 @@ def draw_course(stay: Cohort, policy: Policy, features: list[str] | None, path: 
                 label="Unlike the training patients",
             )
             axes.set(ylabel=drug, ylim=(-0.5, meanings[column].max() + 0.5))
-            axes.yaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+            in_whole_numbers(axes.yaxis, 5)
             if doses := space.levels.get(drug):
                 axes.set_yticks(range(len(doses.labels)), doses.labels, fontsize=8)
                 axes.set_ylabel(f"{drug}\n{doses.unit}".strip())

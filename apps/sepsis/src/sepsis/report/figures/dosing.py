@@ -11,6 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from sepsis.report.figures.parts import in_whole_numbers
 from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, image
 from sepsis_data.actions import ActionSpace
 from sepsis_eval.analyses.usage import Dosing
@@ -71,7 +72,7 @@ def use_by_step(steps: Rows, unit: str, step: str) -> Figure:
         dose.plot(table[f"{who}_dose"], ".-", color=colour)
     use.set(title="Patients treated", xlabel=step, ylim=(0, 1))
     _in_percent(use.yaxis)
-    use.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    in_whole_numbers(use.xaxis)
     dose.set(title=f"Mean dose ({unit})", xlabel=step, ylim=(0, 1.08 * dose.get_ylim()[1]))
     figure.legend(loc="outside lower center", ncols=2)
     return figure
@@ -125,7 +126,7 @@ def _line(axes: Axes, table: pd.DataFrame, name: str, **style: Any) -> None:
 def _by_epoch(axes: Axes, table: pd.DataFrame, updates: int, title: str) -> None:
     axes.axvline((table["updates"] - updates).abs().idxmin(), color=GREY, ls=":")
     axes.set(title=title, ylim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    in_whole_numbers(axes.xaxis, 6)
     _in_percent(axes.yaxis)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
-from sepsis.report.figures.parts import intervals
+from sepsis.report.figures.parts import in_whole_numbers, intervals
 from sepsis.report.figures.style import BLUE, COLOURS, GREY, INK, ORANGE, image
 from sepsis.report.wording.influence import steps
 
@@ -66,7 +66,7 @@ def cloning(rows: Rows, labels: Mapping[str, str]) -> Figure:
         axes.errorbar(own["ahead"], own["r2"], sd, marker="o", capsize=3, label=label)
     axes.axhline(0, color=GREY, lw=1, ls="-")
     axes.set(xlabel="Steps ahead", ylabel="R\N{SUPERSCRIPT TWO}", ylim=(None, 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    in_whole_numbers(axes.xaxis)
     figure.legend(loc="outside right upper")
     return figure
 

@@ -1,4 +1,4 @@
-"""What several figures draw: intervals, doses on an axis, and a grid of actions."""
+"""What several figures draw: intervals, counts and doses on an axis, and a grid of actions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from sepsis.report.figures.style import INK
 from sepsis_data.actions import ActionSpace
@@ -25,6 +26,11 @@ def intervals(rows: Sequence[tuple[str, Mapping[str, Any], str]]) -> tuple[Figur
     axes.set_yticks(range(len(rows)), [name for name, _, _ in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)
     return figure, axes
+
+
+def in_whole_numbers(axis: Axis, gaps: int = 10) -> None:
+    """Matplotlib would otherwise turn to fractions around a single value."""
+    axis.set_major_locator(MaxNLocator(gaps, integer=True, min_n_ticks=1))
 
 
 def label_doses(axis: Axis, space: ActionSpace, drug: str, offset: float = 0) -> None:

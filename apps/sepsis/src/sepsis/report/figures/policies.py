@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from sepsis.report.figures.parts import heat_map, intervals, label_doses
+from sepsis.report.figures.parts import heat_map, in_whole_numbers, intervals, label_doses
 from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, image
 from sepsis.report.wording.policies import NAMES
 from sepsis_data.actions import ActionSpace
@@ -45,7 +45,7 @@ def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace)
         return figure
     axes.bar(range(len(shares)), shares)
     axes.set(xlabel="Action", ylabel="Share of decisions", ylim=(0, top * 1.05 or 1))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    in_whole_numbers(axes.xaxis)
     axes.yaxis.set_major_formatter(_percent)
     if len(space.grid) == 1:
         label_doses(axes.xaxis, space, next(iter(space.grid)))
@@ -88,7 +88,7 @@ def encoder_losses(histories: Mapping[str, History]) -> Figure:
             points = np.reshape(history.get(metric, []), (-1, 2))
             axes.plot(*points.T, marker="." if len(points) < 30 else None, label=name)
         axes.set(title=f"{title} patients", xlabel="Epoch")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+        in_whole_numbers(axes.xaxis)
     panels[0].set_ylabel("Loss for each step")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right upper", fontsize=8)
     return figure
