@@ -2,6 +2,7 @@
 
 from argparse import ArgumentError
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -85,7 +86,7 @@ class TripletRecipe(Recipe):
             )
         return self
 
-    @property
+    @cached_property
     def hardware(self) -> Hardware:
         return Hardware.of({"devices": 1} | self.trainer)
 
