@@ -10,7 +10,8 @@ from torch import Tensor
 
 UNKNOWN = -1
 BY_STAY = ("static", "lengths", "survived", "patients")
-BY_ROW = ("observations", "actions", "rewards", "propensities", "allowed", "acuity", "observed")
+BY_ROW = ("observations", "actions", "rewards")
+BY_ROW_IF_ANY = ("propensities", "behaviour", "allowed", "acuity", "observed")
 
 Stays = TypeVar("Stays", bound="Trajectories")
 
@@ -34,6 +35,8 @@ class Trajectories:
         acuity: (N, A) severity scores that an encoder's states may be asked to follow.
         observed: (N, D) which observations were on record, if some were not.
         host_lengths: `lengths` on the CPU, kept by `to`, so that no shape waits on a device.
+        behaviour: (N, K) the clinicians' probability of every action, b(. | s_t), where it is
+            known by design, as in a trial. For evaluation only.
     """
 
     observations: Tensor
@@ -49,6 +52,7 @@ class Trajectories:
     acuity: Tensor | None = None
     observed: Tensor | None = None
     host_lengths: Tensor | None = None
+    behaviour: Tensor | None = None
 
     @classmethod
     def of(
@@ -198,5 +202,7 @@ class Trajectories:
 
     def _map(self, by_row: Callable[[Tensor], Tensor], by_stay: Callable[[Tensor], Tensor]) -> Self:
         mapped = {name: by_stay(getattr(self, name)) for name in BY_STAY}
-        mapped |= {name: by_row(x) for name in BY_ROW if (x := getattr(self, name)) is not None}
+        for name in (*BY_ROW, *BY_ROW_IF_ANY):
+            if (values := getattr(self, name)) is not None:
+                mapped[name] = by_row(values)
         return type(self)(n_actions=self.n_actions, **mapped)
