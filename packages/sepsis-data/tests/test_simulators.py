@@ -7,7 +7,7 @@ import pytest
 
 from sepsis_data.actions import ActionSpace
 from sepsis_data.errors import InputError
-from sepsis_data.simulators import SIMULATORS, load_simulator
+from sepsis_data.simulators import TABULAR, load_simulator
 from sepsis_data.simulators.diabetes import _optimal_q
 from sepsis_data.simulators.icu_sepsis import HARSH, common_actions
 
@@ -68,7 +68,7 @@ def test_only_the_confounded_clinicians_see_the_diabetes():
     assert plain.clinicians.min() == confounded.clinicians.min() == pytest.approx(0.3 / 8)
 
 
-@pytest.mark.parametrize("name", SIMULATORS)
+@pytest.mark.parametrize("name", TABULAR)
 def test_a_log_has_the_solved_survival(name):
     world = load(name)
     assert world.name == name

@@ -29,12 +29,14 @@ class SimulatorOptions:
 
     Args:
         episodes: The number of simulated stays.
-        noise: The SD of the noise on simulated observations.
+        noise: The SD of the noise on simulated observations, or a multiple of each one's own.
+        structure: Which continuous world of its kind: the seed of its effects and habits.
         seed: Of the simulation.
     """
 
     episodes: int | None = None
     noise: float | None = None
+    structure: int = 0
     seed: int = 0
 
 
@@ -138,7 +140,8 @@ def _load(data: str, options: CohortOptions, for_advice: bool) -> Cohort:
         case "cohort":
             return Cohort.load(data)
         case "simulator":
-            return load_simulator(data, options.noise).log(options.episodes, options.seed)
+            world = load_simulator(data, options.noise, options.structure)
+            return world.log(options.episodes, options.seed)
         case "database":
             return databases.build_cohort(data, _only(DatabaseOptions, options))
         case _:

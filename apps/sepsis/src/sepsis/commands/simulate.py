@@ -1,4 +1,4 @@
-"""sepsis simulate NAME --out COHORT [--episodes N] [--noise SD] [--seed S]"""
+"""sepsis simulate NAME --out COHORT [--episodes N] [--noise SD] [--structure S] [--seed S]"""
 
 from typing import Any
 
@@ -17,5 +17,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(name: str, out: str, **options: Any) -> None:
     cohort.execute(name, out, **options)
-    world = load_simulator(name)
-    print(f"The clinicians' true survival is {world.solve(world.clinicians):.3f}.")
+    world = load_simulator(name, options["noise"], options["structure"])
+    print(f"The clinicians' true survival is {world.clinicians_survival:.3f}.")

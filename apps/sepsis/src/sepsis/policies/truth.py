@@ -1,7 +1,7 @@
 """On simulated data, what policies are really worth. Nothing is ever chosen by it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -10,47 +10,41 @@ from torch import Tensor
 
 from sepsis.policies.policy import Policy
 from sepsis_data.cohort import Cohort
-from sepsis_data.preparation import Preparation, scaled
-from sepsis_data.simulators import SIMULATORS, Simulator, load_simulator
+from sepsis_data.preparation import Preparation
+from sepsis_data.simulators import SIMULATORS, Process, Simulator, load_simulator
+from sepsis_data.simulators.prepared import Prepared, Step, prepared_actor
 from sepsis_data.trajectories import Trajectories
 
-
-@dataclass(frozen=True)
-class Carried:
-    """What a roll-out keeps for each running stay: its first step's static features, and more."""
-
-    static: Tensor
-    memory: Tensor | None
-
-    def __getitem__(self, running: np.ndarray) -> "Carried":
-        return Carried(self.static[running], None if self.memory is None else self.memory[running])
+STANDARD_ERROR = 0.002
 
 
 @dataclass(frozen=True)
 class Truth:
-    world: Simulator
+    world: Process
 
     @classmethod
     def behind(cls, cohort: Cohort) -> Self | None:
         if cohort.source not in SIMULATORS:
             return None
-        return cls(load_simulator(cohort.source, cohort.settings["noise"]))
+        settings = cohort.settings
+        return cls(load_simulator(cohort.source, settings["noise"], settings.get("structure", 0)))
 
     @property
     def clinicians(self) -> float:
-        return self.world.solve(self.world.clinicians)
+        return self.world.clinicians_survival
 
     def of_constant(self, probabilities: Tensor) -> float:
         """Of the policy that has these (K,) probabilities whatever the patient."""
-        return self.world.solve(np.tile(probabilities.double().numpy(), (len(self.world.start), 1)))
+        row = probabilities.double().numpy()
+        if isinstance(self.world, Simulator):
+            return self.world.solve(np.tile(row, (len(self.world.start), 1)))
+        return self.world.roll_out(lambda seen, *_: (np.tile(row, (len(seen), 1)), None))
 
     def of_policy(self, policy: Policy) -> float:
         allowed = policy.limits.table(policy.preparation.actions) if policy.limits else None
 
-        def step(
-            observations: Tensor, static: Tensor, previous: Tensor, memory: Tensor | None
-        ) -> tuple[Tensor, Tensor]:
-            states, memory = policy.encoder.advance(observations, static, previous, memory)
+        def step(now: Prepared, previous: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
+            states, memory = policy.encoder.advance(now.observations, now.static, previous, memory)
             return policy.act(states, None if allowed is None else allowed[previous]), memory
 
         return self._roll_out(policy.preparation, step)
@@ -60,29 +54,17 @@ class Truth:
     ) -> float:
         """Of `decide`, which maps whole stays to (N, K) probabilities."""
 
-        def step(
-            observations: Tensor, static: Tensor, previous: Tensor, memory: Tensor | None
-        ) -> tuple[Tensor, Tensor]:
+        def step(now: Prepared, previous: Tensor, memory: Tensor | None) -> tuple[Tensor, Tensor]:
+            both = torch.cat([now.observations, now.observed], 1)
             stays, memory = Trajectories.so_far(
-                observations, static, previous, memory, self.world.n_actions
+                both, now.static, previous, memory, self.world.n_actions
             )
+            observations, observed = stays.observations.chunk(2, 1)
+            mask = None if observed.all() else observed.bool()
+            stays = replace(stays, observations=observations.contiguous(), observed=mask)
             return decide(stays)[stays.last], memory
 
         return self._roll_out(preparation, step)
 
-    @torch.no_grad()
-    def _roll_out(
-        self, preparation: Preparation, step: Callable[..., tuple[Tensor, Tensor]]
-    ) -> float:
-        def actor(
-            observed: np.ndarray, previous: np.ndarray, carried: Carried | None
-        ) -> tuple[np.ndarray, Carried]:
-            values, n_stays = dict(zip(self.world.features, observed.T, strict=True)), len(observed)
-            carried = carried or Carried(scaled(preparation.static, values, n_stays), None)
-            observations = scaled(preparation.dynamic, values, n_stays)
-            probabilities, memory = step(
-                observations, carried.static, torch.tensor(previous), carried.memory
-            )
-            return probabilities.numpy(), Carried(carried.static, memory)
-
-        return self.world.roll_out(actor)
+    def _roll_out(self, preparation: Preparation, step: Step) -> float:
+        return self.world.roll_out(prepared_actor(self.world, preparation, step), STANDARD_ERROR)

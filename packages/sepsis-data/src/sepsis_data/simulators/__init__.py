@@ -4,15 +4,20 @@ from collections.abc import Callable
 from functools import partial
 
 from sepsis_data.errors import InputError
+from sepsis_data.simulators.continuous import KINDS, TWINS, ContinuousWorld
 from sepsis_data.simulators.diabetes import diabetes
 from sepsis_data.simulators.icu_sepsis import HARSH, icu_sepsis
 from sepsis_data.simulators.maternal import maternal
-from sepsis_data.simulators.simulator import Actor, Simulator
+from sepsis_data.simulators.process import Actor, Fate, Patients, Process
+from sepsis_data.simulators.simulator import Simulator
 from sepsis_data.simulators.steroids import steroids
 
-__all__ = ["SIMULATORS", "Actor", "Simulator", "load_simulator"]
+__all__ = [
+    "CONTINUOUS", "SIMULATORS", "TABULAR", "Actor", "ContinuousWorld", "Fate", "Patients",
+    "Process", "Simulator", "load_simulator",
+]  # fmt: skip
 
-SIMULATORS: dict[str, Callable[..., Simulator]] = {
+TABULAR: dict[str, Callable[..., Simulator]] = {
     "icu-sepsis": icu_sepsis,
     "icu-sepsis-harsh": partial(icu_sepsis, harm=HARSH),
     "diabetes": diabetes,
@@ -20,10 +25,22 @@ SIMULATORS: dict[str, Callable[..., Simulator]] = {
     "steroids": steroids,
     "maternal": maternal,
 }
+CONTINUOUS: dict[str, Callable[..., ContinuousWorld]] = {
+    kind.kind + twin: partial(kind, twin=twin) for kind in KINDS for twin in TWINS
+}
+SIMULATORS: dict[str, Callable[..., Process]] = {**TABULAR, **CONTINUOUS}
 
 
-def load_simulator(name: str, noise: float | None = None) -> Simulator:
-    """The simulator of this name, with its own default noise unless another SD is given."""
+def load_simulator(name: str, noise: float | None = None, structure: int = 0) -> Process:
+    """The simulator of this name, with its own default noise unless another is given.
+
+    Each `structure` gives another continuous world of the same kind.
+    """
     if name not in SIMULATORS:
         raise InputError(f"There is no simulator {name!r}. Choose from {', '.join(SIMULATORS)}.")
-    return SIMULATORS[name]() if noise is None else SIMULATORS[name](noise)
+    options = {} if noise is None else {"noise": noise}
+    if name in CONTINUOUS:
+        return CONTINUOUS[name](structure=structure, **options)
+    if structure:
+        raise InputError(f"{name} has only one structure, so structure must be 0 or unset.")
+    return TABULAR[name](**options)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sepsis_data.simulators.simulator import Drug, Simulator
+from sepsis_data.simulators.logs import Drug
+from sepsis_data.simulators.simulator import Simulator
 
 
 class Kind(NamedTuple):

@@ -1,48 +1,25 @@
-"""A world with known dynamics: it logs cohorts, and tells what any policy is really worth."""
+"""A world whose dynamics are a table, so that a policy's value can be solved for exactly."""
 
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from sepsis_data.cohort import Cohort, Columns
-from sepsis_data.errors import InputError
-
-MAX_EPISODES = 2_000_000
-ROLLOUT_EPISODES = 5_000
-
-Actor = Callable[[np.ndarray, np.ndarray, Any], tuple[np.ndarray, Any]]
-"""A policy that may remember, asked about B stays that are all at the same step.
-
-It takes observations (B, D), previous actions (B,; -1 at first) and its memory (None at first).
-It returns action probabilities (B, K) and its new memory: None, or an array with B rows.
-"""
-
-
-class Moment(NamedTuple):
-    """One step of every stay that is still running."""
-
-    stays: np.ndarray
-    states: np.ndarray
-    observations: np.ndarray
-    probabilities: np.ndarray
-    actions: np.ndarray
-    next_states: np.ndarray
-
-
-class Drug(NamedTuple):
-    """Ordered doses: the one logged at each level, from 0 up, and the edges above level 1."""
-
-    doses: list[float]
-    edges: list[float]
-    unit: str
+from sepsis_data.cohort import Cohort
+from sepsis_data.simulators.logs import Drug, as_cohort, by_row
+from sepsis_data.simulators.process import (
+    ROLLOUT_EPISODES,
+    Actor,
+    Fate,
+    Patients,
+    Process,
+    require_noise,
+)
 
 
 @dataclass(frozen=True, eq=False)
-class Simulator:
+class Simulator(Process):
     """A Markov decision process of S states and K actions, seen through D noisy features.
 
     Attributes:
@@ -88,43 +65,22 @@ class Simulator:
     caveats: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not 0 <= self.noise < np.inf:
-            raise InputError(f"noise must be a standard deviation of 0 or more, not {self.noise}.")
+        require_noise(self.noise)
 
     @property
     def n_actions(self) -> int:
         return self.transitions.shape[1]
 
-    def log(self, episodes: int | None = None, seed: int = 0) -> Cohort:
-        """A cohort of stays under the clinicians' policy."""
-        return self.log_with_states(episodes, seed)[0]
+    @cached_property
+    def clinicians_survival(self) -> float:
+        return self.solve(self.clinicians)
 
     def log_with_states(
         self, episodes: int | None = None, seed: int = 0
     ) -> tuple[Cohort, np.ndarray]:
         """`log`, and the hidden state of each step: for checking methods, never for fitting."""
-        episodes = self.episodes if episodes is None else episodes
-        if not 1 <= episodes <= MAX_EPISODES:
-            raise InputError(f"episodes must be from 1 to {MAX_EPISODES:,}, not {episodes:,}.")
-        if seed < 0:
-            raise InputError(f"seed must be 0 or more, not {seed}.")
-        moments = list(self._run(None, episodes, np.random.default_rng(seed)))
-        rows = Moment(*map(np.concatenate, zip(*moments, strict=True)))
-        order = np.argsort(rows.stays, kind="stable")
-        steps = pd.DataFrame(rows.observations[order], columns=self.features)
-        steps.insert(0, "stay", rows.stays[order])
-        steps.insert(1, "step", steps.groupby("stay").cumcount())
-        steps["action"] = rows.actions[order]
-        ids, final = (
-            np.arange(episodes),
-            rows.next_states[order][np.bincount(rows.stays).cumsum() - 1],
-        )
-        end = np.select([self.dead[final], self.live[final]], ["death", "window"], "discharge")
-        stays = pd.DataFrame(
-            {"stay": ids, "patient": ids, "died": self.dead[final] * 1, "end": end}
-        )
-        settings = {"episodes": episodes, "noise": self.noise, "seed": seed}
-        return self._cohort(stays, steps, settings), rows.states[order]
+        moments = self.logged_moments(episodes, seed)
+        return as_cohort(self, moments, seed), by_row(moments, "earlier_states")
 
     def solve(self, policy: np.ndarray) -> float:
         """The exact probability of survival under an (S, K) policy of the hidden state."""
@@ -157,33 +113,37 @@ class Simulator:
         while not len(scores) or scores.std() > standard_error * np.sqrt(len(scores)):
             gains, final = np.zeros(ROLLOUT_EPISODES), np.zeros(ROLLOUT_EPISODES, dtype=int)
             for moment in self._run(actor, ROLLOUT_EPISODES, rng):
-                gains[moment.stays] += (moment.probabilities * advantages[moment.states]).sum(1)
-                final[moment.stays] = moment.next_states
+                expected = moment.probabilities * advantages[moment.patients.earlier_states]
+                gains[moment.stays] += expected.sum(1)
+                final[moment.stays] = moment.patients.states
             # V is the outcome in a final state, but a stay cut at the horizon has yet to reach it.
             scores = np.append(scores, gains + ~self.dead[final] - values[final])
         return float(self.start @ values + scores.mean())
 
-    def _cohort(self, stays: pd.DataFrame, steps: pd.DataFrame, settings: dict[str, Any]) -> Cohort:
-        by_stay = [*self.static, *self.groups]
-        stays = stays.join(steps.groupby("stay")[by_stay].max())
-        steps = steps.drop(columns=by_stay)
-        optional = {"step_hours": self.step_hours, "caveats": self.caveats}
-        settings = settings | {"action_grid": self.action_grid}
-        settings |= {name: value for name, value in optional.items() if value}
-        if self.drugs:
-            levels = np.unravel_index(steps["action"], tuple(self.action_grid.values()))
-            for name, level in zip(self.action_grid, levels, strict=True):
-                steps[name] = np.array(self.drugs[name].doses, dtype=float)[level]
-            settings["dose_edges"] = {name: self.drugs[name].edges for name in self.action_grid}
-        columns = Columns(
-            static=self.static,
-            dynamic=[name for name in self.features if name not in by_stay],
-            doses=list(self.drugs),
-            groups=self.groups,
-            n_actions=self.n_actions,
-            units=self.units | {name: drug.unit for name, drug in self.drugs.items()},
-        )
-        return Cohort(stays, steps, columns, self.name, settings)
+    def admit(self, stays: int, rng: np.random.Generator) -> Patients:
+        return Patients(states=rng.choice(len(self.start), stays, p=self.start))
+
+    def observe(self, patients: Patients, step: int, rng: np.random.Generator) -> np.ndarray:
+        states, is_static = patients.states, np.isin(self.features, self.static)
+        sd = np.broadcast_to(self.noise * self.spread, self.means.shape)[states].astype(np.float32)
+        jitter = rng.standard_normal(sd.shape, dtype=np.float32)
+        observations = self.means[states].astype(np.float32) + sd * jitter
+        if step == 0:
+            patients.static = observations[:, is_static]
+        observations[:, is_static] = patients.static
+        return observations
+
+    def usual_care(self, patients: Patients, seen: np.ndarray, previous: np.ndarray) -> np.ndarray:
+        return self.clinicians[patients.states]
+
+    def treat(
+        self, patients: Patients, actions: np.ndarray, step: int, rng: np.random.Generator
+    ) -> Fate:
+        cumulative, destinations = self._moves
+        draws = patients.states * self.n_actions + actions + rng.random(len(actions))
+        patients.earlier_states = patients.states
+        patients.states = destinations[cumulative.searchsorted(draws, side="right")]
+        return Fate(self.dead[patients.states], ~self.live[patients.states])
 
     def _values(self, policy: np.ndarray) -> np.ndarray:
         moves = (policy[:, None, :] @ self.transitions)[:, 0]
@@ -191,40 +151,6 @@ class Simulator:
         for _ in range(self.horizon):
             values = np.where(self.live, moves @ values, values)
         return values
-
-    def _run(
-        self, actor: Actor | None, episodes: int, rng: np.random.Generator
-    ) -> Iterator[Moment]:
-        stays, actions, memory = np.arange(episodes), np.full(episodes, -1), None
-        states = rng.choice(len(self.start), episodes, p=self.start)
-        sd = np.broadcast_to(self.noise * self.spread, self.means.shape).astype(np.float32)
-        is_static = np.isin(self.features, self.static)
-        for step in range(self.horizon):
-            jitter = rng.standard_normal((len(stays), len(self.features)), dtype=np.float32)
-            observations = self.means[states].astype(np.float32) + sd[states] * jitter
-            if step == 0:
-                static = observations[:, is_static]
-            observations[:, is_static] = static[stays]
-            if actor is None:
-                probabilities = self.clinicians[states]
-            else:
-                probabilities, memory = actor(observations, actions, memory)
-            cumulative = probabilities.cumsum(1, dtype=float)
-            actions = (cumulative <= rng.random((len(stays), 1)) * cumulative[:, -1:]).sum(1)
-            next_states = self._move(states, actions, rng)
-            yield Moment(stays, states, observations, probabilities, actions, next_states)
-            going = self.live[next_states]
-            if not going.any():
-                return
-            stays, states, actions = stays[going], next_states[going], actions[going]
-            memory = None if memory is None else memory[going]
-
-    def _move(
-        self, states: np.ndarray, actions: np.ndarray, rng: np.random.Generator
-    ) -> np.ndarray:
-        cumulative, destinations = self._moves
-        draws = states * self.n_actions + actions + rng.random(len(states))
-        return destinations[cumulative.searchsorted(draws, side="right")]
 
     @cached_property
     def _possible(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -5,7 +5,8 @@ Every number here is made up, to check methods against a known answer. None is e
 
 import numpy as np
 
-from sepsis_data.simulators.simulator import Drug, Simulator
+from sepsis_data.simulators.logs import Drug
+from sepsis_data.simulators.simulator import Simulator
 
 HYDROCORTISONE = Drug(doses=[0, 50, 200, 300, 400], edges=[100, 200, 300], unit="mg")
 SYNTHETIC = (
