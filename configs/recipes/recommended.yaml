@@ -1,6 +1,7 @@
-description: The best policy that we know how to learn, chosen without the test patients.
+description: The best policy that we know how to learn, judged on every patient.
 data: icu-sepsis
 seed: 0
+folds: 3
 encoders:
   identity: {config: encoders/identity.yaml}
 learners:

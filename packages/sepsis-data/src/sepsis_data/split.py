@@ -1,4 +1,4 @@
-"""The split into training, validation and test patients."""
+"""Splits of the patients: into training, validation and test, or into folds."""
 
 from collections.abc import Sequence
 
@@ -9,23 +9,52 @@ from sepsis_data.errors import InputError
 
 PARTS = ("train", "validation", "test")
 SHARES = (0.7, 0.15, 0.15)
+NO_FOLD, MOST_FOLDS = -1, 20
 
 
 def split_patients(
     stays: pd.DataFrame, shares: Sequence[float] = SHARES, seed: int = 0
 ) -> np.ndarray:
     """The name of each stay's part. A patient's stays share one, and deaths are spread evenly."""
+    _require_shares(shares)
+    if (patients := stays["patient"].nunique()) < len(PARTS):
+        raise InputError(f"The cohort has {patients} patient(s), and a three-way split needs 3.")
+    return np.array(PARTS)[_dealt(stays, shares, seed)]
+
+
+def split_without_test(stays: pd.DataFrame, shares: Sequence[float], seed: int) -> np.ndarray:
+    """As `split_patients`, into training and validation alone, in the ratio of their shares."""
+    _require_shares(shares)
+    return np.array(PARTS)[_dealt(stays, [each / sum(shares[:2]) for each in shares[:2]], seed)]
+
+
+def fold_patients(stays: pd.DataFrame, folds: int, seed: int = 0) -> np.ndarray:
+    """Each stay's fold, from 0. A patient's stays share one, and deaths are spread evenly."""
+    if not 2 <= folds <= MOST_FOLDS:
+        raise InputError(f"folds must be from 2 to {MOST_FOLDS}, or null for none, not {folds}.")
+    if (patients := stays["patient"].nunique()) < 2 * folds:
+        raise InputError(
+            f"The cohort has {patients} patient(s), and {folds} folds need {2 * folds}. "
+            "Set fewer folds, or folds=null."
+        )
+    sizes = np.bincount(np.arange(patients) % folds)
+    return _dealt(stays, (sizes / patients).tolist(), seed)
+
+
+def _require_shares(shares: Sequence[float]) -> None:
     if len(shares) != len(PARTS) or min(shares) <= 0 or not np.isclose(sum(shares), 1):
         raise InputError(f"split must be three positive shares that sum to 1, not {list(shares)}.")
+
+
+def _dealt(stays: pd.DataFrame, shares: Sequence[float], seed: int) -> np.ndarray:
+    """The number of each stay's part. No part is empty."""
     if seed < 0:
         raise InputError(f"seed must be 0 or more, not {seed}.")
     died = stays.groupby("patient")["died"].max()
-    if len(died) < len(PARTS):
-        raise InputError(f"The cohort has {len(died)} patient(s), and a three-way split needs 3.")
     sizes = np.maximum(1, np.round(np.multiply(shares, len(died)))).astype(int)
     sizes[sizes.argmax()] += len(died) - sizes.sum()
     # Each part's seats are evenly spaced along a queue of patients that is sorted by outcome.
     seats = np.concatenate([(np.arange(size) + 0.5) / size for size in sizes])
-    parts = np.repeat(PARTS, sizes)[seats.argsort(kind="stable")]
+    parts = np.arange(len(sizes)).repeat(sizes)[seats.argsort(kind="stable")]
     queue = died.iloc[np.random.default_rng(seed).permutation(len(died))].sort_values(kind="stable")
-    return stays["patient"].map(pd.Series(parts, index=queue.index)).to_numpy(dtype=str)
+    return stays["patient"].map(pd.Series(parts, index=queue.index)).to_numpy(dtype=int)

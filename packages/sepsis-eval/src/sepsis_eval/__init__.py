@@ -1,7 +1,8 @@
 """Off-policy evaluation with honest intervals."""
 
+from sepsis_eval.cross_fitted import CrossFitted
 from sepsis_eval.evaluator import Evaluator
 from sepsis_eval.intervals import Estimate
 from sepsis_eval.softmax_q import softmax_q_wis
 
-__all__ = ["Estimate", "Evaluator", "softmax_q_wis"]
+__all__ = ["CrossFitted", "Estimate", "Evaluator", "softmax_q_wis"]

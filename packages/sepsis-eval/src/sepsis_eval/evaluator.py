@@ -11,6 +11,7 @@ from sepsis_data.console import progress
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval.case import Case
 from sepsis_eval.checks import checked, checked_log
+from sepsis_eval.cross_fitted import CrossFitted
 from sepsis_eval.fqe import cross_fit
 from sepsis_eval.intervals import Bootstrap, Estimate
 from sepsis_eval.models import Models
@@ -50,13 +51,14 @@ class Evaluator:
             return [case.headline(table).estimate() for table in tracked]
 
     def judge(
-        self, log: Trajectories, policies: Mapping[str, Tensor], fqe: bool = True
+        self, log: Trajectories, policies: Mapping[str, Tensor | CrossFitted], fqe: bool = True
     ) -> dict[str, Any]:
         """Every estimate, verdict and diagnostic, as JSON values that hold no patient's row.
 
         `fqe=False` leaves out FQE and the doubly robust estimators, which take most of the time.
         """
-        tables = [checked(each, log, f"Policy {name!r}") for name, each in policies.items()]
+        own = {n: p.probabilities if isinstance(p, CrossFitted) else p for n, p in policies.items()}
+        tables = [checked(each, log, f"Policy {name!r}") for name, each in own.items()]
         case, baselines = self.case(log), self.baselines(log)
         families = [len(policies)] * len(policies) + [len(baselines)] * len(baselines)
         panels = self._panels(case, [*tables, *baselines.values()], families, fqe)

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from sepsis.policies.cross_fitting import CrossFittedPolicy, Judged
 from sepsis.policies.judging import Judge
 from sepsis.policies.policy import Policy
 from sepsis.running.training import Training
@@ -22,14 +23,14 @@ class Subject:
     Attributes:
         policies: Ours, or (N, K) probabilities for the steps of `judged`. The choice comes first.
         judge: The evaluator, and its view of the patients.
-        judged: The stays of the verdict. No policy learned from them.
+        judged: The stays of the verdict. Each is advised by a policy that did not learn from it.
         fitting: Other patients, for any model that an analysis needs. It may be empty.
         pool: The stays among which `Analysis.held_out` picks: a run's whole cohort, where the
             same seed picks the same again. Outside a run, all that no policy learned from.
         trainings: In a run, each policy's training.
     """
 
-    policies: Mapping[str, Policy | Tensor]
+    policies: Mapping[str, Judged]
     judge: Judge
     judged: Cohort
     fitting: Cohort
@@ -45,10 +46,17 @@ class Subject:
     def actions(self) -> ActionSpace:
         return self.judge.view.actions
 
+    def model(self, name: str) -> Policy | None:
+        """The policy to look inside: of a cross-fitted run, the shipped one. A file has none."""
+        policy = self.policies[name]
+        if isinstance(policy, CrossFittedPolicy):
+            return policy.shipped
+        return policy if isinstance(policy, Policy) else None
+
     def probabilities(self, name: str, stays: Cohort | None = None) -> Tensor:
         """(N, K) for the steps of `judged`, or of a selection from `pool`."""
         policy, stays = self.policies[name], self.judged if stays is None else stays
-        if isinstance(policy, Policy):
+        if not isinstance(policy, Tensor):
             return policy.probabilities(stays)
         return policy[torch.tensor(self.judged.steps["stay"].isin(stays.stays["stay"]).to_numpy())]
 

@@ -1,12 +1,13 @@
 """Is a group of patients treated unlike its matched controls?"""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sepsis.analyses.analysis import Analysis, Subject
+from sepsis.policies.judging import Judge
 from sepsis.tables import records
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError, require_positive
@@ -70,6 +71,11 @@ class GroupAudit(Analysis):
         is_run = subject.is_run
         designs = self._designs(subject.pool, subject.seed, is_run)
         audited = sum(isinstance(design, Matched) for _, design in designs)
+        if audited and is_run and not len(subject.fitting.stays):
+            # With folds no patients are set aside for models, but the judged are in no arm.
+            held = subject.pool.select(self.held_out(subject.pool, subject.seed))
+            judge = Judge.fit(subject.judged, held, subject.actions, subject.seed)
+            subject = replace(subject, judge=judge)
         groups = [
             {"name": name, "condition": group.condition}
             | (

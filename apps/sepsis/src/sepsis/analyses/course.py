@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.policies.policy import Policy
 from sepsis.tables import records
 from sepsis_eval.analyses.course import by_epoch
 
@@ -18,9 +17,9 @@ class Course(Analysis):
 
     def run(self, subject: Subject) -> dict[str, Any]:
         found = {}
-        for name, policy in subject.policies.items():
-            if isinstance(policy, Policy) and name in subject.trainings:
-                table = by_epoch(subject.trainings[name].history, policy.seed)
+        for name, training in subject.trainings.items():
+            if policy := subject.model(name):
+                table = by_epoch(training.history, policy.seed)
                 found[name] = records(table.filter(regex=f"^(updates|{self.metrics})$"), "epoch")
         return {"epochs": found}
 

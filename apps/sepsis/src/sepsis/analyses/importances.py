@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from sepsis.analyses.analysis import Analysis, Subject
-from sepsis.policies.policy import Policy
 from sepsis.tables import records
 from sepsis_data.console import progress
 from sepsis_data.errors import InputError, require_positive
@@ -39,9 +38,10 @@ class ForestImportances(Analysis):
     def run(self, subject: Subject) -> dict[str, Any]:
         if subject.judged.stays["patient"].nunique() < NEEDED:
             return {"statement": f"A forest and its check need {NEEDED} judged patients."}
-        name, policy = next(iter(subject.policies.items()))
-        view = policy.preparation if isinstance(policy, Policy) else subject.judge.view
-        log = (policy.prepare if isinstance(policy, Policy) else view)(subject.judged)
+        name = next(iter(subject.policies))
+        policy = subject.model(name)
+        view = policy.preparation if policy else subject.judge.view
+        log = (policy.prepare if policy else view)(subject.judged)
         known = (log.actions != UNKNOWN).numpy()
         states = pd.DataFrame(log.states.numpy(), columns=[*view.dynamic, *view.static])[known]
         patients = log.patients[log.stay].numpy()[known]
@@ -61,9 +61,8 @@ class ForestImportances(Analysis):
 
 def _actions_by_seed(subject: Subject, name: str) -> list[np.ndarray]:
     """The likeliest actions of every seed at the chosen checkpoint. A file has one."""
-    policy = subject.policies[name]
-    if not isinstance(policy, Policy):
-        return [policy.argmax(1).numpy()]
+    if (policy := subject.model(name)) is None:
+        return [subject.probabilities(name).argmax(1).numpy()]
     stays = policy.encode(subject.judged)
     seeds = (replace(policy, seed=seed) for seed in policy.learner.seeds)
     return [each.act(stays.observations, stays.allowed).argmax(1).numpy() for each in seeds]

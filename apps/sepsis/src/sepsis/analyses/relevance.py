@@ -41,9 +41,9 @@ class Relevance(Analysis):
         sample = judged.select(rng.permutation(len(judged.stays)) < self.stays)
         policies = {
             name: _explained(policy, sample)
-            if isinstance(policy, Policy)
+            if (policy := subject.model(name))
             else self._forest(subject, *_halves(judged, subject.seed), of=name)
-            for name, policy in subject.policies.items()
+            for name in subject.policies
         }
         has_others = _patients(subject.fitting) >= _patients(judged) / 2
         parts = (subject.fitting, judged) if has_others else _halves(judged, subject.seed)

@@ -31,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--unseen",
         action="store_true",
-        help="State that no run learned from these patients, whatever their ids.",
+        help="State that no policy learned from these patients, where only their ids say so or "
+        "nothing can tell.",
     )
     parser.add_argument(
         "--analyses",

@@ -1,21 +1,40 @@
 """Files of action probabilities: what `evaluate` reads."""
 
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from sepsis.policies.own_patients import LEARNED, NEW, UNKNOWN_PART
+from sepsis.running.folder import HELD_OUT
 from sepsis.tables import inert
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.tables import read_frame
 
 TOLERANCE = 1e-3  # Of a row's sum, for each action: probabilities are often saved rounded.
+SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
 
 
-def read_probabilities(path: Path, cohort: Cohort, n_actions: int) -> np.ndarray:
-    """(N, K) for the cohort's steps; NaN in the stays that the file does not cover."""
+@dataclass(frozen=True, eq=False)
+class Advice:
+    """A file's rows, in the order of a cohort of B stays and N steps.
+
+    Attributes:
+        probabilities: (N, K); NaN in the stays that the file does not cover.
+        is_learned: (B,) whether its `split` says that the policy learned from the stay's patient.
+        is_held_out: (B,) whether it says that the patient was set aside for an audit.
+    """
+
+    probabilities: np.ndarray
+    is_learned: np.ndarray
+    is_held_out: np.ndarray
+
+
+def read_advice(path: Path, cohort: Cohort, n_actions: int, unseen: bool = False) -> Advice:
+    """`unseen` states that the policy did not learn from patients whose `split` does not say."""
     table = read_frame(path).rename(columns=lambda name: str(name).strip().lower())
     columns = [f"p_{action}" for action in range(n_actions)]
     given = [name for name in table if re.fullmatch(r"p_\d+", name)]
@@ -54,7 +73,27 @@ def read_probabilities(path: Path, cohort: Cohort, n_actions: int) -> np.ndarray
         "lacks advice in a stay that has some",
         cohort.steps,
     )
-    return probabilities
+    parts = table.get("split", pd.Series(NEW, table.index)).astype("string").fillna("")
+    parts = parts.str.strip().str.lower().replace(SPELLINGS)
+    if not unseen:
+        _require_known(parts, path)
+    patients = cohort.stays["patient"]
+    by_row = patients.to_numpy().repeat(cohort.lengths)[rows]
+    marked = (by_row[parts.isin(names).to_numpy(bool)] for names in (LEARNED, [HELD_OUT]))
+    return Advice(probabilities, *(patients.isin(each).to_numpy() for each in marked))
+
+
+def _require_known(parts: pd.Series, path: Path) -> None:
+    if odd := sorted(set(parts.unique()) - {*LEARNED, "test", HELD_OUT, NEW}):
+        cause = (
+            "it came from a run without its private folder"
+            if odd[0] == UNKNOWN_PART
+            else "split must be train, validation, test or new"
+        )
+        raise InputError(
+            f"{path} has a split of {odd[0]!r}, so its policy may have learned from these "
+            f"patients: {cause}. If it learned from none of them, add --unseen."
+        )
 
 
 def _keys(table: pd.DataFrame) -> pd.MultiIndex:

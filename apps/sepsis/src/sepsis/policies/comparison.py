@@ -1,18 +1,19 @@
 """`sepsis evaluate`: runs and files of action probabilities, judged on the same patients."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import torch
-from torch import Tensor
 
 from sepsis.analyses import Subject, load_analyses, run_analyses
-from sepsis.policies.advice_files import read_probabilities
+from sepsis.policies.advice_files import Advice, read_advice
+from sepsis.policies.cross_fitting import CrossFittedPolicy, Judged
 from sepsis.policies.judging import Judge
-from sepsis.policies.policy import Policy
+from sepsis.policies.own_patients import LEARNED, SEVERAL_FOLDS, OwnPatients
+from sepsis.policies.policy import Policy, fold_folder
 from sepsis.report import publish, summary
 from sepsis.running.folder import HELD_OUT, RunFolder
 from sepsis.running.lightning_cli import silence_advice
@@ -22,7 +23,16 @@ from sepsis_data.console import console
 from sepsis_data.errors import InputError
 from sepsis_data.files import atomic
 from sepsis_data.sources import CohortOptions, load_cohort
-from sepsis_data.split import split_patients
+from sepsis_data.split import NO_FOLD, split_patients
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """A run's choice, with masks of the stays that it cannot be judged on, as `Advice` has."""
+
+    policy: Policy | CrossFittedPolicy
+    is_learned: np.ndarray
+    is_held_out: np.ndarray
 
 
 def compare(
@@ -35,7 +45,7 @@ def compare(
     imports: Sequence[str] = (),
     analyses: Mapping[str, Any] | None = None,
 ) -> None:
-    """Judge on the stays that every file covers and no run learned from, and fit on the rest."""
+    """Judge on the stays that every file covers and no policy learned from; fit on the rest."""
     silence_advice()
     asked = load_analyses(analyses or {})
     if len({path.resolve() for path in paths}) < len(paths):
@@ -45,26 +55,27 @@ def compare(
     for policy in runs.values():
         policy.preparation.require_like_training(cohort)
     actions = _action_space(cohort, runs, bins)
-    files = {p: read_probabilities(p, cohort, actions.n_actions) for p in paths if p not in runs}
+    files = {p: read_advice(p, cohort, actions.n_actions, unseen) for p in paths if p not in runs}
     treated = with_known_actions(cohort, actions)
     is_judged = cohort.stays["stay"].isin(treated.stays["stay"]).to_numpy(copy=True)
-    for probabilities in files.values():
-        is_judged &= np.isfinite(probabilities[cohort.lengths.cumsum() - 1, 0])
-    is_unseen = is_judged.copy()
-    for path in [] if unseen else runs:
-        parts = _parts(path, cohort)
-        is_unseen &= ~parts.isin(["train", "validation"]).to_numpy()
-        # An audit's group and controls are no fair sample of the patients.
-        is_judged &= is_unseen & (parts != HELD_OUT).to_numpy()
+    for advice in files.values():
+        is_judged &= np.isfinite(advice.probabilities[cohort.firsts, 0])
+    entries = {
+        p: _met(p, runs[p], cohort, unseen, imports) if p in runs else files[p] for p in paths
+    }
+    left_out = _left_out(entries, is_judged)
+    is_unseen = is_judged & ~np.any([each.is_learned for each in entries.values()], axis=0)
+    # An audit's group and controls are no fair sample of the patients.
+    is_judged = is_unseen & ~np.any([each.is_held_out for each in entries.values()], axis=0)
     if not is_judged.any():
         raise InputError(
             "No stay is left to judge: each is missing from a policy's file, or belongs to a "
             "patient that a run learned from."
         )
     judged, rows = cohort.select(is_judged), is_judged.repeat(cohort.lengths)
-    policies: dict[str, Policy | Tensor] = {
-        name: runs[path] if path in runs else torch.from_numpy(files[path][rows])
-        for name, path in zip(_names(paths, runs), paths, strict=True)
+    policies: dict[str, Judged] = {
+        name: each.policy if isinstance(each, Run) else torch.from_numpy(each.probabilities[rows])
+        for name, each in zip(_names(entries), entries.values(), strict=True)
     }
     pool = judged if files else cohort.select(is_unseen)
     other = treated.select(~treated.stays["patient"].isin(pool.stays["patient"]).to_numpy())
@@ -72,17 +83,53 @@ def compare(
         analysis.check(pool)
     judge = Judge.fit(other, judged, actions, seed=0)
     results = judge.results(judged, policies)
+    folds = [len(p.by_fold) for p in policies.values() if isinstance(p, CrossFittedPolicy)]
+    results |= {"folds": next(iter(folds), None), "learned_from": left_out}
     results |= run_analyses(asked, Subject(policies, judge, judged, other, pool, seed=0))
     with atomic(out) as draft:
         publish(draft, results, treated, actions)
     print(summary(results))
 
 
-def _parts(run: Path, cohort: Cohort) -> pd.Series:
-    try:
-        return RunFolder(run).parts_of(cohort)
-    except InputError as error:
-        raise InputError(f"{error} If it learned from none of these, add --unseen.") from error
+def _met(path: Path, policy: Policy, cohort: Cohort, unseen: bool, imports: Sequence[str]) -> Run:
+    """`unseen` overrules ids, and speaks for a shared run. It never overrules patients' rows."""
+    if not RunFolder(path).split.exists():
+        if not unseen:
+            raise InputError(
+                f"{RunFolder(path).split} is missing, so the run's own patients are unknown. "
+                "If it learned from none of these, add --unseen."
+            )
+        return Run(policy, *np.zeros((2, len(cohort.stays)), dtype=bool))
+    found = OwnPatients.load(path).find(cohort, by_ids=not unseen)
+    folds, is_held_out = found["fold"].to_numpy(), (found["part"] == HELD_OUT).to_numpy()
+    if not policy.folds or (folds == NO_FOLD).all():
+        return Run(policy, found["part"].isin(LEARNED).to_numpy(), is_held_out)
+    by_fold = [Policy.load(fold_folder(path, n), imports=imports) for n in range(policy.folds)]
+    cross_fitted = CrossFittedPolicy.for_cohort(by_fold, policy, cohort, folds)
+    return Run(cross_fitted, folds == SEVERAL_FOLDS, is_held_out)
+
+
+def _left_out(entries: Mapping[Path, Run | Advice], is_covered: np.ndarray) -> int:
+    """Says how many stays each policy learned from, and returns how many any of them did."""
+    is_learned = np.zeros_like(is_covered)
+    for path, entry in entries.items():
+        is_own = entry.is_learned & is_covered
+        is_learned |= is_own
+        if is_own.any() and not (is_covered & ~is_own & ~entry.is_held_out).any():
+            raise InputError(f"No stay is left to judge: {_all_learned(path, entry)}")
+        if is_own.any():
+            console.print(f"Leaving out {is_own.sum():,} stay(s) that {path} learned from.")
+    return int(is_learned.sum())
+
+
+def _all_learned(path: Path, entry: Run | Advice) -> str:
+    if isinstance(entry, Run):
+        return f"{path} learned from all these patients. If their ids only coincide, add --unseen."
+    return (
+        f"the split column of {path} says that its policy learned from all these patients. A run "
+        "with `folds` judges each by a policy that never saw them: give its folder, as in "
+        "`sepsis evaluate DATA --policy RUN`."
+    )
 
 
 def _action_space(cohort: Cohort, runs: dict[Path, Policy], bins: Bins | None) -> ActionSpace:
@@ -105,6 +152,6 @@ def _action_space(cohort: Cohort, runs: dict[Path, Policy], bins: Bins | None) -
     return space
 
 
-def _names(paths: Sequence[Path], runs: dict[Path, Policy]) -> list[str]:
-    short = [runs[path].name if path in runs else path.stem for path in paths]
-    return [str(p) if short.count(name) > 1 else name for name, p in zip(short, paths, strict=True)]
+def _names(entries: Mapping[Path, Run | Advice]) -> list[str]:
+    short = [each.policy.name if isinstance(each, Run) else p.stem for p, each in entries.items()]
+    return [str(p) if short.count(n) > 1 else n for n, p in zip(short, entries, strict=True)]

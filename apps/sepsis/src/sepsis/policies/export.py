@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from sepsis.policies.own_patients import OwnPatients
 from sepsis.policies.policy import Policy
-from sepsis.running.folder import RunFolder
 from sepsis_data.cohort import Cohort
 from sepsis_data.files import atomic, write_json
 from sepsis_rl.rewards import rewards
@@ -16,7 +16,7 @@ FORMAT = 1
 def export(run: Path, policy: Policy, cohort: Cohort, out: Path) -> None:
     """Write steps.parquet, a row for each step, and export.json, which says what they mean."""
     policy.preparation.require_like_training(cohort)
-    parts, stays = RunFolder(run).parts_of(cohort), policy.encode(cohort)
+    parts, stays = OwnPatients.load(run).find(cohort)["part"], policy.encode(cohort)
     stay, actions = stays.stay.numpy(), pd.Series(stays.actions.numpy(), dtype="Int64")
     steps = cohort.steps[["stay", "step"]].assign(
         patient=cohort.stays["patient"].to_numpy()[stay],

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from sepsis.policies.cross_fitting import CrossFittedPolicy, Judged
 from sepsis.policies.policy import Policy
 from sepsis.policies.truth import Truth
 from sepsis_data.actions import ActionSpace
@@ -15,7 +16,7 @@ from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
 from sepsis_data.preparation import Preparation
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval import Evaluator
+from sepsis_eval import CrossFitted, Evaluator
 from sepsis_eval.departures import departures
 
 FORMAT = 1
@@ -34,27 +35,35 @@ class Judge:
         """`other` holds no patient of `judged`, and may be empty."""
         console.print("Fitting the evaluation's models")
         basis = other if len(other.stays) >= min(SCALING_NEEDS, len(judged.stays)) else judged
-        view = replace(Preparation.fit(basis), actions=actions)
+        dynamic = [*basis.columns.dynamic, *basis.columns.on_request]
+        view = replace(Preparation.fit(basis, dynamic), actions=actions)
         return cls(view, Evaluator.fit(view(other) if len(other.stays) else None, seed))
 
-    def results(self, judged: Cohort, policies: Mapping[str, Policy | Tensor]) -> dict[str, Any]:
+    @property
+    def features(self) -> list[str]:
+        """The names of the columns of `Trajectories.states`, as the evaluator gets them."""
+        return [*self.view.dynamic, *self.view.static]
+
+    def results(self, judged: Cohort, policies: Mapping[str, Judged]) -> dict[str, Any]:
         """Each policy is one of ours, or (N, K) probabilities for the steps of `judged`."""
         console.print(f"Judging on {len(judged.stays):,} stays")
         log = self.view(judged)
+        tables = {name: _table(each, judged) for name, each in policies.items()}
         probabilities = {
-            name: each.probabilities(judged) if isinstance(each, Policy) else each
-            for name, each in policies.items()
+            name: each.probabilities if isinstance(each, CrossFitted) else each
+            for name, each in tables.items()
         }
-        results: dict[str, Any] = {"format": FORMAT, **self.evaluator.judge(log, probabilities)}
+        results: dict[str, Any] = {"format": FORMAT, **self.evaluator.judge(log, tables)}
         known = log.actions != UNKNOWN
         results["clinicians"]["actions"] = _shares(log.one_hot(log.actions[known]))
         for row in results["policies"]:
             row["actions"] = _shares(probabilities[row["name"]][known])
             row["departures"] = self._departures(probabilities[row["name"]], log, judged)
+            row["shipped_true_value"] = None
         for row in [results["clinicians"], *results["policies"], *results["baselines"]]:
             row["true_value"] = None
         if truth := Truth.behind(judged):
-            self._add_truth(results, policies, log, truth)
+            self._add_truth(results, policies, judged, log, truth)
         return results
 
     def _departures(
@@ -72,15 +81,26 @@ class Judge:
     def _add_truth(
         self,
         results: dict[str, Any],
-        policies: Mapping[str, Policy | Tensor],
+        policies: Mapping[str, Judged],
+        judged: Cohort,
         log: Trajectories,
         truth: Truth,
     ) -> None:
         console.print("Rolling the policies out in the simulator")
         results["clinicians"]["true_value"] = truth.clinicians
+        values: dict[int, float] = {}
+
+        def value(policy: Policy) -> float:  # A fold's choice is in two rows.
+            if id(policy) not in values:
+                values[id(policy)] = truth.of_policy(policy)
+            return values[id(policy)]
+
         for row in results["policies"]:
             if isinstance(policy := policies[row["name"]], Policy):
-                row["true_value"] = truth.of_policy(policy)
+                row["true_value"] = row["shipped_true_value"] = value(policy)
+            elif isinstance(policy, CrossFittedPolicy):
+                row["true_value"] = sum(value(p) * share for p, share in policy.shares(judged))
+                row["shipped_true_value"] = value(policy.shipped)
         baselines = self.evaluator.baselines(log)
         for row in results["baselines"]:
             if row["name"] == "likeliest":
@@ -90,6 +110,12 @@ class Judge:
 
     def _likeliest(self, stays: Trajectories) -> Tensor:
         return self.evaluator.baselines(stays)["likeliest"]
+
+
+def _table(policy: Judged, cohort: Cohort) -> Tensor | CrossFitted:
+    if isinstance(policy, CrossFittedPolicy):
+        return policy.cross_fitted(cohort)
+    return policy.probabilities(cohort) if isinstance(policy, Policy) else policy
 
 
 def _clinical_groups(cohort: Cohort, log: Trajectories) -> dict[str, pd.Series]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,8 @@ from typing import Any, Self
 import pandas as pd
 from torch import Tensor
 
+from sepsis.policies.own_patients import UNKNOWN_PART, OwnPatients
+from sepsis.running.folder import RunFolder
 from sepsis_data.checkpoints import load_tensors, save_tensors
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
@@ -25,6 +28,7 @@ from sepsis_rl.limits import Limits
 
 FORMAT = 1
 POLICIES, FAMILIARITY = "policies.json", "familiarity.pt"
+CHOSEN = "chosen"  # A name for a run's first policy. Any other has a hyphen in it.
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,8 @@ class Policy:
         source: The kind of source that it was trained on.
         settings: How that cohort was built, so that new data is read alike.
         imputer: What fills the gaps in the scaled features, if not the training median.
+        run: The folder that it was loaded from.
+        folds: How many the run has, if it was cross-fitted.
     """
 
     name: str
@@ -51,6 +57,8 @@ class Policy:
     source: str
     settings: dict[str, Any]
     imputer: Imputer | None = None
+    run: Path | None = None
+    folds: int | None = None
 
     @classmethod
     def load(cls, run: Path, name: str | None = None, imports: Sequence[str] = ()) -> Self:
@@ -58,7 +66,8 @@ class Policy:
             raise InputError(f"{run} is not a finished run with a policy: it has no {POLICIES}.")
         stored = read_json(run / POLICIES, FORMAT)
         entries = {each["name"]: each for each in stored["policies"]}
-        if (name := name or next(iter(entries))) not in entries:
+        name = name if name and name != CHOSEN else next(iter(entries))
+        if name not in entries:
             raise InputError(f"{run} has no policy {name!r}. Choose from {', '.join(entries)}.")
         _import_models(imports)
         return cls(
@@ -74,22 +83,35 @@ class Policy:
             stored["source"],
             stored["settings"],
             Imputer.restore(run / stored["imputer"]) if stored.get("imputer") else None,
+            run.absolute(),
+            stored.get("folds"),
         )
 
     def recommend(self, data: pd.DataFrame | Cohort) -> pd.DataFrame:
         """Advice for each row of a plain table, sorted by `stay` and `step`.
 
         The columns are `stay`, `step`, `p_0` ... `p_{K-1}`, the likeliest `action` and what it
-        means in doses, `clinicians_action`, and whether the patient is `unfamiliar`.
+        means in doses, `clinicians_action`, whether the patient is `unfamiliar`, and their
+        `split` in the run: "train" and "validation" are those that the policy learned from.
         """
         if isinstance(data, pd.DataFrame):
             settings = self.settings if kind_of_source(self.source) == "table" else {}
             data = read_table(data, TableOptions.from_settings(settings), for_advice=True)
         self.preparation.require_like_training(data)
-        return self.advise(data)
+        if self._own_patients is None:
+            return self.advise(data).assign(split=UNKNOWN_PART)
+        parts = self._own_patients.find(data)["part"].to_numpy()
+        return self.advise(data).assign(split=parts.repeat(data.lengths))
+
+    @cached_property
+    def _own_patients(self) -> OwnPatients | None:
+        """A run that was shared without its private folder does not know them."""
+        if self.run is None or not RunFolder(self.run).split.exists():
+            return None
+        return OwnPatients.load(self.run)
 
     def advise(self, cohort: Cohort) -> pd.DataFrame:
-        """`recommend` for a cohort that is known to be in the right units."""
+        """`recommend` without `split`, for a cohort that is known to be in the right units."""
         stays = self.prepare(cohort)
         probabilities = self.act(self.encoder.encode(stays).observations, stays.allowed).numpy()
         advice = cohort.steps[["stay", "step"]].join(pd.DataFrame(probabilities).add_prefix("p_"))
@@ -136,6 +158,11 @@ class Policy:
         return self.learner.outputs_in_chunks(states, allowed, self.seed)["probabilities"]
 
 
+def fold_folder(run: Path, fold: int) -> Path:
+    """Where a run keeps what it learned without this fold, as it keeps its own policies."""
+    return run / "folds" / str(fold)
+
+
 def store_policies(
     run: Path,
     policies: Mapping[str, tuple[Path, Path, int, Limits]],
@@ -145,6 +172,7 @@ def store_policies(
     preparation: Preparation,
     reward: str | None,
     cohort: Cohort,
+    folds: int | None = None,
 ) -> None:
     """Write what `Policy.load` reads. A policy is its two checkpoints, seed and limits."""
 
@@ -161,6 +189,7 @@ def store_policies(
         ],
         "clinicians": within(clinicians),
         "imputer": imputer and within(imputer),
+        "folds": folds,
         "reward": reward,
         "source": cohort.source,
         "settings": cohort.settings,

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import yaml
 from filelock import FileLock, Timeout
 
@@ -20,8 +19,7 @@ from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.files import atomic, read_json, remove_unfinished, require_vacant, write_json
 from sepsis_data.page import cohort_page
-from sepsis_data.pooling import comparable_ids
-from sepsis_data.simulators import SIMULATORS
+from sepsis_data.split import NO_FOLD
 
 FORMAT = 1
 MANIFEST = "run.json"
@@ -59,8 +57,10 @@ class RunFolder:
         changed = [key for key in changed if key not in FREE_TO_CHANGE]
         if changed or stored["data"] != data:
             what = f"other settings ({', '.join(changed[:5])})" if changed else "other data"
+            resume = f", or resume it by running {self.path / 'recipe.yaml'}" if changed else ""
             raise InputError(
-                f"{self.path} holds a run with {what}, and is left as it is. Choose another --out."
+                f"{self.path} holds a run with {what}, and is left as it is. "
+                f"Choose another --out{resume}."
             )
         return None
 
@@ -92,31 +92,15 @@ class RunFolder:
     def _lock(self) -> FileLock:
         return FileLock(self.private / "lock", is_singleton=True)
 
-    def store_cohort(self, cohort: Cohort, split: np.ndarray) -> None:
+    def store_cohort(
+        self, cohort: Cohort, split: np.ndarray, folds: np.ndarray | int = NO_FOLD
+    ) -> None:
+        """With each stay's part, and its fold."""
         if not self.cohort.exists():
             cohort.save(self.cohort, {"cohort.html": cohort_page(cohort)})
         with atomic(self.split) as draft:
-            cohort.stays[["stay", "patient"]].assign(part=split).to_parquet(draft, index=False)
-
-    def parts_of(self, cohort: Cohort) -> pd.Series:
-        """For each stay of any cohort, the part of this run that its patient was in, or "new"."""
-        if not self.split.exists():
-            raise InputError(f"{self.split} is missing, so the run's own patients are unknown.")
-        parts = pd.Series("new", index=cohort.stays.index)
-        own = read_json(self.cohort / "cohort.json", FORMAT)
-        # Simulated stays are numbered from 0, so equal ids in two logs mean nothing.
-        logs = {
-            (own["source"], own["settings"].get("seed")),
-            (cohort.source, cohort.settings.get("seed")),
-        }
-        if len(logs) == 2 and all(source in SIMULATORS for source, _ in logs):
-            return parts
-        split, ids = comparable_ids(pd.read_parquet(self.split), cohort.stays[["stay", "patient"]])
-        for part in (HELD_OUT, "test", "validation", "train"):
-            seen = split[split["part"] == part]
-            matches = ids["stay"].isin(seen["stay"]) | ids["patient"].isin(seen["patient"])
-            parts[ids["patient"].isin(ids["patient"][matches])] = part
-        return parts
+            rows = cohort.stays[["stay", "patient"]].assign(part=split, fold=folds)
+            rows.to_parquet(draft, index=False)
 
     def _start(self, recipe: Recipe, data: str) -> None:
         versions = {name: version(name) for name in LIBRARIES}

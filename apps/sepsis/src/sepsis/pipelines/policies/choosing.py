@@ -1,13 +1,16 @@
 """Which checkpoint, seed and learner to deploy, by validation patients alone."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from math import hypot
 from pathlib import Path
 
+from sepsis_data.files import read_json, write_json
 from sepsis_data.trajectories import Trajectories
 from sepsis_eval import Estimate, Evaluator
 from sepsis_rl.learner import Learner
+
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -48,3 +51,21 @@ def ranked(candidates: Mapping[str, Candidate], preferred: str | None = None) ->
         return beats, name == preferred, candidates[name].merit
 
     return sorted(candidates, key=rank, reverse=True)
+
+
+def write_choice(path: Path, candidates: Mapping[str, Candidate], folder: Path) -> None:
+    """Checkpoints are named from `folder`, which may move."""
+    rows = {
+        name: asdict(each) | {"checkpoint": each.checkpoint.relative_to(folder).as_posix()}
+        for name, each in candidates.items()
+    }
+    write_json(path, {"format": FORMAT, "candidates": rows})
+
+
+def read_choice(path: Path, folder: Path) -> dict[str, Candidate]:
+    return {
+        name: Candidate(
+            folder / row["checkpoint"], row["seed"], row["updates"], Estimate(**row["estimate"])
+        )
+        for name, row in read_json(path, FORMAT)["candidates"].items()
+    }

@@ -1,29 +1,27 @@
 """Cohort, split and scale, encoders, states, learners, choice, evaluation, report."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sepsis.analyses import Subject, run_analyses
-from sepsis.pipelines.policies.choosing import Candidate, choose, ranked
+from sepsis.pipelines.policies.choosing import Candidate
 from sepsis.pipelines.policies.inputs import Inputs
+from sepsis.pipelines.policies.procedure import Procedure, carry_out
 from sepsis.pipelines.policies.recipe import PolicyRecipe
 from sepsis.pipelines.policies.stages import Stages
-from sepsis.pipelines.policies.tensors import TensorFiles
+from sepsis.policies.cross_fitting import CrossFittedPolicy
 from sepsis.policies.judging import FORMAT, Judge
-from sepsis.policies.policy import POLICIES, Policy, store_policies
+from sepsis.policies.policy import POLICIES, Policy
 from sepsis.report import RESULTS, publish, summary
 from sepsis.running.folder import RunFolder
-from sepsis.running.jobs import run_jobs
 from sepsis.running.lightning_cli import silence_advice
-from sepsis.settings.files import merged
 from sepsis_data.cohort import Cohort
 from sepsis_data.console import console
-from sepsis_data.datamodules import load_parts
 from sepsis_data.files import read_json
 from sepsis_data.sources import fingerprint, load_cohort
-from sepsis_eval.softmax_q import discounted_return, softmax_q_wis
-from sepsis_rl.familiarity import Familiarity
 
 
 def run(recipe: PolicyRecipe, out: Path) -> None:
@@ -36,11 +34,12 @@ def run(recipe: PolicyRecipe, out: Path) -> None:
         cohort = (
             Cohort.load(folder.cohort) if is_stored else load_cohort(recipe.data, recipe.cohort)
         )
-        inputs = Inputs(recipe, cohort, stages.analyses.values())
+        inputs = Inputs.for_run(recipe, cohort, stages.analyses.values())
         for limits in stages.limits.values():
             limits.table(inputs.preparation.actions)
+        pipeline = Pipeline(folder, stages, inputs)
         with folder.claimed(recipe, data):
-            Pipeline(folder, stages, inputs).run()
+            pipeline.run()
     print(summary(read_json(out / RESULTS, FORMAT)))
 
 
@@ -49,49 +48,42 @@ def _is_finished(out: Path) -> bool:
 
 
 class Pipeline:
-    """Each step keeps its output in the run's folder, and is skipped if that is there."""
+    """Learns the policies, and judges each on patients that it never saw."""
 
     def __init__(self, folder: RunFolder, stages: Stages, inputs: Inputs) -> None:
         self.folder, self.stages, self.inputs, self.recipe = folder, stages, inputs, inputs.recipe
-        self.actions = inputs.preparation.actions
-        self.files = TensorFiles(folder.private, stages, inputs)
+        self.shipped = Procedure(folder.path, folder.private, stages, inputs)
+        self.folds = [self.shipped.without_fold(each) for each in range(self.recipe.folds or 0)]
 
     def run(self) -> None:
-        sizes = (f"{size:,} {name}" for name, size in self.inputs.sizes.items())
-        console.print(f"Stays: {', '.join(sizes)}")
-        self.folder.store_cohort(self.inputs.cohort, self.inputs.split)
-        self._train()
+        inputs = self.inputs
+        if self.folds:
+            console.print(
+                f"Stays: {inputs.sizes['test']:,} in {len(self.folds)} folds. "
+                "Each stage runs once without each fold, and once on all."
+            )
+        else:
+            console.print(f"Stays: {', '.join(f'{n:,} {p}' for p, n in inputs.sizes.items())}")
+        self.folder.store_cohort(inputs.cohort, inputs.split, inputs.folds)
+        carry_out([self.shipped, *self.folds], self.folder)
         if not _is_finished(self.folder.path):  # In a shared run, another process may have.
             self._report()
 
-    def _train(self) -> None:
-        stages, files = self.stages, self.files
-        if stages.imputer:
-            run_jobs([stages.imputer.job(files.unfilled())], self.recipe, self.folder)
-        first = [*stages.encoders.values(), stages.behaviour]
-        run_jobs([each.job(files.features()) for each in first], self.recipe, self.folder)
-        second = [
-            training.with_grid(self.actions.grid).job(files.states(name))
-            for name, (_, training) in stages.learners.items()
-        ]
-        run_jobs(second, self.recipe, self.folder)
-
     def _report(self) -> None:
-        inputs, stages = self.inputs, self.stages
-        train, test = inputs.parts["train"], inputs.parts["test"]
-        judge = Judge.fit(train, test, self.actions, self.recipe.seed)
-        chosen = self._choose(judge)
-        policies = {name: Policy.load(self.folder.path, name) for name in chosen}
-        results = judge.results(test, policies)
-        for row, choice in zip(results["policies"], chosen.values(), strict=True):
-            row |= {"seed": choice.seed, "updates": choice.updates}
-            row |= {
-                "validation": asdict(choice.estimate),
-                **self._paper_score(policies[row["name"]]),
-            }
-        results |= {"split": inputs.sizes, "refitted": self.recipe.refit}
-        trainings = {name: stages.learners[name][1] for name in policies}
-        subject = Subject(policies, judge, test, train, inputs.cohort, self.recipe.seed, trainings)
+        inputs, stages, seed = self.inputs, self.stages, self.recipe.seed
+        policies, judged, actions = self._policies(), inputs.judged, self.shipped.actions
+        if self.folds:
+            fitting = judged.select(np.zeros(len(judged.stays), dtype=bool))
+            judge = Judge.fit(fitting, judged, actions, seed)
+        else:
+            fitting, judge = inputs.part("train"), self.shipped.judge
+        results, trainings = judge.results(judged, policies), {}
+        for row, policy in zip(results["policies"], policies.values(), strict=True):
+            name = (policy.shipped if isinstance(policy, CrossFittedPolicy) else policy).name
+            row |= _described(self.shipped.choice[name]) | self._paper_score(policy)
+            trainings[row["name"]] = stages.learners[name][1]
+        results |= {"split": inputs.sizes, "refitted": self.recipe.refit, **self._choices()}
+        subject = Subject(policies, judge, judged, fitting, inputs.cohort, seed, trainings)
         results |= run_analyses(stages.analyses, subject)
         results["encoders"] = {
             name: {"val_loss": each.best_loss} for name, each in stages.encoders.items()
@@ -100,59 +92,49 @@ class Pipeline:
             self.folder.path,
             results,
             inputs.cohort,
-            self.actions,
+            actions,
             encoders=stages.encoders,
             learners=stages.learners,
         )
 
-    def _choose(self, judge: Judge) -> dict[str, Candidate]:
-        """Store each learner's best checkpoint and seed on validation patients, the best first."""
-        console.print("Choosing checkpoints on the validation patients")
-        inputs, stages = self.inputs, self.stages
-        log, best = judge.view(inputs.parts["validation"]), {}
-        for name, (_, training) in stages.learners.items():
-            states = load_parts(self.files.states(name))["validation"]
-            best[name] = choose(training.checkpoints, states, log, judge.evaluator)
-        order = ranked(best, self.recipe.prefer)
-        if self.recipe.refit:
-            best[order[0]] = self._refitted(order[0], best[order[0]])
-        store_policies(
-            self.folder.path,
-            {
-                name: (
-                    stages.encoders[stages.learners[name][0]].checkpoints[0],
-                    best[name].checkpoint,
-                    best[name].seed,
-                    stages.limits[name],
-                )
-                for name in order
-            },
-            clinicians=stages.behaviour.checkpoints[0],
-            familiarity=Familiarity.fit(self.files.stays["train"], self.files.stays["validation"]),
-            imputer=stages.imputer.checkpoints[0] if stages.imputer else None,
-            preparation=inputs.preparation,
-            reward=self.recipe.reward,
-            cohort=inputs.cohort,
-        )
-        return {name: best[name] for name in order}
+    def _policies(self) -> dict[str, Policy | CrossFittedPolicy]:
+        """What is judged. With folds that is each one's own choice, and then each learner."""
+        by_fold = [each.stored_policies() for each in self.folds]
+        shipped = self.shipped.stored_policies(self.recipe.folds)
+        if not by_fold:
+            return dict(shipped)
 
-    def _refitted(self, name: str, choice: Candidate) -> Candidate:
-        """The chosen seed, trained as long again on training and validation patients together."""
-        _, training = self.stages.learners[name]
-        trainer = {"max_epochs": training.epoch_of(choice.checkpoint), "limit_val_batches": 0}
-        stage = merged(
-            training.stage, {"model": {"init_args": {"seeds": [choice.seed]}}, "trainer": trainer}
-        )
-        again = replace(
-            training, stage=stage, folder=self.folder.path / "refit" / name, snapshots=1
-        )
-        again.with_grid(self.actions.grid).job(self.files.refit(name)).run()
-        return replace(choice, checkpoint=again.checkpoints[-1])
+        def joined(policies: list[Policy]) -> CrossFittedPolicy:
+            cohort, folds = self.inputs.cohort, self.inputs.folds
+            return CrossFittedPolicy.for_cohort(policies[:-1], policies[-1], cohort, folds)
 
-    def _paper_score(self, policy: Policy) -> dict[str, Any]:
-        states = load_parts(self.files.states(policy.name))["test"]
-        outputs = policy.learner.outputs_in_chunks(states.observations, seed=policy.seed)
-        if "q" not in outputs:
+        learned = [*by_fold, shipped]
+        chosen = joined([next(iter(each.values())) for each in learned])
+        # Where all chose alike, the choice is that learner's own row.
+        return {chosen.name: chosen, **{n: joined([each[n] for each in learned]) for n in shipped}}
+
+    def _choices(self) -> dict[str, Any]:
+        firsts = [(fold, *next(iter(fold.choice.items()))) for fold in self.folds]
+        return {
+            "shipped": next(iter(self.shipped.choice)),
+            "folds": self.recipe.folds,
+            "fold_choices": [
+                {"name": name, "stays": fold.inputs.sizes["test"], **_described(candidate)}
+                for fold, name, candidate in firsts
+            ],
+        }
+
+    def _paper_score(self, policy: Policy | CrossFittedPolicy) -> dict[str, Any]:
+        """With folds it is their mean, by their stays."""
+        tested = self.folds or [self.shipped]
+        policies = policy.by_fold if isinstance(policy, CrossFittedPolicy) else [policy]
+        found = [each.paper_score(own) for each, own in zip(tested, policies, strict=True)]
+        if len(scores := [each for each in found if each]) < len(found):
             return {}
-        score = softmax_q_wis(outputs["q"], states)
-        return {"softmax_q_wis": {"policy": score, "clinicians": discounted_return(states)}}
+        stays = [each.inputs.sizes["test"] for each in tested]
+        means = {n: float(np.average([s[n] for s in scores], weights=stays)) for n in scores[0]}
+        return {"softmax_q_wis": means}
+
+
+def _described(choice: Candidate) -> dict[str, Any]:
+    return {"seed": choice.seed, "updates": choice.updates, "validation": asdict(choice.estimate)}

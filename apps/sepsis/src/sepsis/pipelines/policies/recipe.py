@@ -23,6 +23,8 @@ class PolicyRecipe(Recipe):
         cohort: The options of `sepsis cohort`.
         seed: Of the split, the encoders and the evaluation.
         split: The shares of training, validation and test patients.
+        folds: Cross-fit: learn once without each of this many folds, judge each fold by the
+            policy that never saw it, and ship what all patients teach. There is no test part then.
         features: What a policy sees: a named set, or a list. The evaluation sees all.
         scaling: "standard" for z-scores, or "range" for [-1, 1].
         imputer: A stage that fills what is missing. By default the training median does.
@@ -45,6 +47,7 @@ class PolicyRecipe(Recipe):
     cohort: CohortOptions = field(default_factory=CohortOptions)
     seed: int = 0
     split: list[float] = field(default_factory=lambda: list(SHARES))
+    folds: int | None = None
     features: Features = "all"
     scaling: Scaling = "standard"
     imputer: Stage | None = None

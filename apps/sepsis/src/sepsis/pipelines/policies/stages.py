@@ -1,7 +1,7 @@
 """A recipe's trainings, checked before any of them runs."""
 
 from argparse import ArgumentError
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -74,6 +74,20 @@ class Stages:
         behaviour = training("behaviour", Learner, recipe.behaviour, "behaviour")
         imputer = recipe.imputer and training("imputer", Imputer, recipe.imputer, "imputer")
         return cls(encoders, learners, behaviour, limits, imputer or None, analyses)
+
+    def moved(self, old: Path, new: Path) -> Self:
+        """The same trainings, in another folder."""
+
+        def move(training: Training) -> Training:
+            return replace(training, folder=new / training.folder.relative_to(old))
+
+        return replace(
+            self,
+            encoders={name: move(each) for name, each in self.encoders.items()},
+            learners={name: (on, move(each)) for name, (on, each) in self.learners.items()},
+            behaviour=move(self.behaviour),
+            imputer=self.imputer and move(self.imputer),
+        )
 
 
 def _with_callbacks(stage: Stage, class_paths: list[str]) -> Stage:

@@ -30,11 +30,13 @@ class TensorFiles:
 
     def unfilled(self) -> Path:
         """For the imputer."""
-        return self._kept("unfilled", lambda: self.inputs.stays)
+        return self._kept("unfilled", self._prepared)
 
     def features(self) -> Path:
         """For the encoders and the clone."""
-        return self._kept("features", lambda: self.stays)
+        return self._kept(
+            "features", lambda: {n: self._filled(each) for n, each in self._prepared().items()}
+        )
 
     def states(self, policy: str) -> Path:
         """For a policy's learner: its encoder's states, with its own limits if it has any."""
@@ -44,11 +46,9 @@ class TensorFiles:
             return shared
 
         def limited() -> Parts:
-            space, cohorts = self.inputs.preparation.actions, self.inputs.parts
+            space, cohort = self.inputs.preparation.actions, self.inputs.part
             parts = load_parts(shared).items()
-            return {
-                n: replace(each, allowed=limits.allowed(cohorts[n], space)) for n, each in parts
-            }
+            return {n: replace(each, allowed=limits.allowed(cohort(n), space)) for n, each in parts}
 
         return self._kept(f"states/limited/{policy}", limited)
 
@@ -64,10 +64,13 @@ class TensorFiles:
 
         return self._kept(f"states/refit/{encoder}", together)
 
-    @cached_property
+    @property
     def stays(self) -> Parts:
         """Each part as the encoders see it."""
-        return {name: self._filled(each) for name, each in self.inputs.stays.items()}
+        return load_parts(self.features())
+
+    def _prepared(self) -> Parts:
+        return {name: self.inputs.prepared(self.inputs.part(name)) for name in PARTS}
 
     def _kept(self, name: str, make: Callable[[], Parts]) -> Path:
         if not (path := self.private / f"{name}.pt").exists():

@@ -1,0 +1,80 @@
+"""A cross-fitted run's policies as one: each patient meets the one that never saw them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from sepsis.policies.policy import CHOSEN, Policy
+from sepsis_data.cohort import Cohort
+from sepsis_data.split import NO_FOLD
+from sepsis_eval import CrossFitted
+
+
+@dataclass(frozen=True, eq=False)
+class CrossFittedPolicy:
+    """One way of learning a policy, carried out without each fold and then on all patients.
+
+    Attributes:
+        by_fold: For each fold, the policy that was learned without it.
+        shipped: The one that was learned from all. It advises the stays that are in no fold.
+        folds: Each stay's fold from 0, or `NO_FOLD`, indexed by the stay's id.
+    """
+
+    by_fold: Sequence[Policy]
+    shipped: Policy
+    folds: pd.Series
+
+    @classmethod
+    def for_cohort(
+        cls, by_fold: Sequence[Policy], shipped: Policy, cohort: Cohort, folds: np.ndarray
+    ) -> Self:
+        """`folds` has each stay's. Any selection of the cohort can then be advised."""
+        return cls(by_fold, shipped, pd.Series(folds, index=cohort.stays["stay"]))
+
+    @property
+    def name(self) -> str:
+        """The policies' own, if they agree on it."""
+        is_unanimous = all(each.name == self.shipped.name for each in self.by_fold)
+        return self.shipped.name if is_unanimous else CHOSEN
+
+    def probabilities(self, cohort: Cohort) -> Tensor:
+        """(N, K) for each step, by a policy that did not learn from its patient."""
+        return self._table(cohort, self._deciders(cohort))
+
+    def cross_fitted(self, cohort: Cohort) -> CrossFitted:
+        """For the evaluator. Stays that are in no fold count as one more."""
+        deciders = self._deciders(cohort)
+        neighbour = self._table(cohort, (deciders + 1) % len(self.by_fold))
+        folds = torch.tensor(np.unique(deciders, return_inverse=True)[1])
+        return CrossFitted(self._table(cohort, deciders), folds, neighbour)
+
+    def shares(self, cohort: Cohort) -> list[tuple[Policy, float]]:
+        """Each policy that advises some of the stays, with its share of them."""
+        shares = pd.Series(self._deciders(cohort)).value_counts(normalize=True).sort_index()
+        return [(self._policies[place], share) for place, share in shares.to_dict().items()]
+
+    @property
+    def _policies(self) -> list[Policy]:
+        return [*self.by_fold, self.shipped]
+
+    def _deciders(self, cohort: Cohort) -> np.ndarray:
+        """(B,) the place in `_policies` of each stay's policy."""
+        folds = self.folds.loc[cohort.stays["stay"]].to_numpy()
+        return np.where(folds == NO_FOLD, len(self.by_fold), folds)
+
+    def _table(self, cohort: Cohort, deciders: np.ndarray) -> Tensor:
+        table = torch.empty(len(cohort.steps), self.shipped.preparation.actions.n_actions)
+        for place in np.unique(deciders):
+            is_own = deciders == place
+            rows = torch.from_numpy(is_own.repeat(cohort.lengths))
+            table[rows] = self._policies[place].probabilities(cohort.select(is_own))
+        return table
+
+
+Judged = Policy | CrossFittedPolicy | Tensor
+"""What can be judged: one of ours, or (N, K) probabilities for the steps of the judged stays."""
