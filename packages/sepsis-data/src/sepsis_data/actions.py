@@ -70,11 +70,13 @@ class ActionSpace:
         n_actions: K.
         grid: The number of levels of each drug, slowest-changing first; empty if unknown.
         levels: The doses behind those levels; empty where the data came with actions.
+        labels: The data's own word for each action; empty if it has none.
     """
 
     n_actions: int
     grid: dict[str, int] = field(default_factory=dict)
     levels: dict[str, Levels] = field(default_factory=dict)
+    labels: list[str] = field(default_factory=list, compare=False)
 
     @classmethod
     def fit(cls, training: Cohort, bins: Bins | None = None) -> Self:
@@ -86,7 +88,8 @@ class ActionSpace:
             _check(bins, columns.doses)
             _require_some_dose(training, list(bins))
         elif columns.n_actions is not None:
-            return cls(columns.n_actions, dict(training.settings.get("action_grid") or {}))
+            known_grid = dict(training.settings.get("action_grid") or {})
+            return cls(columns.n_actions, known_grid, labels=training.action_labels)
         elif not (bins := dict.fromkeys(usual_doses(columns), LEVELS)):
             raise InputError("The cohort has neither actions nor doses.")
         levels = {dose: Levels.fit(training, dose, spec) for dose, spec in bins.items()}
@@ -96,7 +99,7 @@ class ActionSpace:
     @classmethod
     def from_dict(cls, content: Mapping[str, Any]) -> Self:
         levels = {dose: Levels(**each) for dose, each in content["levels"].items()}
-        return cls(content["n_actions"], content["grid"], levels)
+        return cls(content["n_actions"], content["grid"], levels, content.get("labels", []))
 
     def encode(self, steps: pd.DataFrame) -> np.ndarray:
         """The action of each step; -1 where it, or any of its doses, is unknown."""
@@ -120,8 +123,10 @@ class ActionSpace:
         return actions
 
     def meanings(self) -> pd.DataFrame:
-        """A row for each action: each drug's level and, where known, its doses."""
+        """A row for each action: its `treatment` label, or each drug's level and doses."""
         table = pd.DataFrame(index=range(self.n_actions))
+        if self.labels:
+            table["treatment"] = self.labels
         for dose, places in zip(self.grid, np.indices(tuple(self.grid.values())), strict=True):
             level = places.flatten()
             table[f"{dose}_level"] = level

@@ -18,6 +18,7 @@ from sepsis_data.parquet import read_parquet, read_steps
 FORMAT = 1
 MANIFEST = "cohort.json"
 TABLES = ("stays", "steps", "excluded")
+TABLE_ROW = "table_row"  # In `stays`, of a table with a row for each patient: its row, from 1.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Columns:
         units: The unit of each column that has one.
         on_request: Columns of `steps` like `dynamic`, but features only where they are named.
         items: Those of `dynamic` that are a database's uncurated items; see `items`.
+        behaviour: Columns of `steps` with the probability of each action, where that is known by
+            design. They are never features.
     """
 
     static: list[str] = field(default_factory=list)
@@ -47,6 +50,7 @@ class Columns:
     units: dict[str, str] = field(default_factory=dict)
     on_request: list[str] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
+    behaviour: list[str] = field(default_factory=list)
 
     @property
     def features(self) -> list[str]:
@@ -64,7 +68,8 @@ class Cohort:
 
     Attributes:
         stays: A row per stay, sorted by `stay`: `stay`, `patient`, `died`, static features and
-            groups. `died` is absent only from a table that is read for advice alone.
+            groups. `died` is absent only from a table that is read for advice alone. It is 1
+            for the event to avoid, which is death unless there is an `outcome_name`.
         steps: A row per decision, sorted by `stay` and `step`: `stay`, `step`, dynamic features,
             and doses or `action`; optionally `hours`, `dose_hours` and `reward`.
         columns: The role of each column.
@@ -83,6 +88,22 @@ class Cohort:
     rules: list[str] = field(default_factory=list)
     excluded: pd.DataFrame = field(default_factory=_nobody)
     quality: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def outcome_name(self) -> str | None:
+        """What a 1 in `died` stands for, such as "stroke" or "not recovered"; None for death."""
+        return self.settings.get("outcome_name")
+
+    @property
+    def action_labels(self) -> list[str]:
+        """The table's own word for each action, in order; empty where it has only numbers."""
+        labels = self.settings.get("action_labels") or []
+        return labels if len(labels) == self.columns.n_actions else []
+
+    @property
+    def is_one_decision(self) -> bool:
+        """Whether every stay has a single step."""
+        return len(self.steps) == len(self.stays)
 
     @property
     def exclusions(self) -> dict[str, int]:
@@ -174,6 +195,7 @@ class Cohort:
             "stays": ["stay", "patient", *roles.static, *roles.groups],
             "steps": ["stay", "step", *roles.dynamic, *roles.on_request, *roles.doses],
         }
+        expected["steps"] += roles.behaviour
         for table, names in expected.items():
             if missing := [name for name in names if name not in getattr(self, table)]:
                 raise InputError(f"{folder}: {table}.parquet has no column {missing[0]}.")

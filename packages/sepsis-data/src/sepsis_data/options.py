@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 from sepsis_data.errors import InputError
 
-Outcome = Literal["icu", "hospital", "48h", "90d"]
+Death = Literal["icu", "hospital", "48h", "90d"]
+Outcome = str  # A `Death`, or a column of a plain table.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,15 +17,18 @@ class SharedOptions:
 
     Args:
         step_hours: Hours between decisions. A database's default is 4.
-        outcome: Which death counts. A source that cannot know it refuses it.
+        outcome: Which death counts: icu, hospital, 48h or 90d. A source that cannot know it
+            refuses it. In a plain table, the column of any event to avoid, in place of `died`.
     """
 
     step_hours: float | None = None
     outcome: Outcome | None = None
+    outcome_may_be_a_column: ClassVar[bool] = False
 
     def _check(self, choices: Mapping[str, Any], ranges: Mapping[str, tuple[float, float]]) -> None:
         """`choices` has a Literal for each option. One whose default is None may stay so."""
-        for name, allowed in {"outcome": Outcome, **choices}.items():
+        outcomes = {} if self.outcome_may_be_a_column else {"outcome": Death}
+        for name, allowed in {**outcomes, **choices}.items():
             if self._is_set(name) and (value := getattr(self, name)) not in get_args(allowed):
                 listed = ", ".join(get_args(allowed))
                 raise InputError(f"{name} is {value!r}, but must be one of: {listed}.")

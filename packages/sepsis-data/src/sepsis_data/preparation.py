@@ -14,6 +14,7 @@ from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.items import is_sum, without_rare
 from sepsis_data.scaling import Scale, Scaling
+from sepsis_data.tables.action_labels import are_alike
 from sepsis_data.trajectories import Trajectories
 
 HOLD_STEPS = 6
@@ -110,6 +111,7 @@ class Preparation:
     def __call__(self, cohort: Cohort) -> Trajectories:
         """Every stay and step of the cohort, in its order, with +1 or -1 as the last reward."""
         self._require_features(cohort)
+        self._require_same_labels(cohort)
         stays, steps = cohort.stays, cohort.steps
         observations, observed = self._observations(cohort)
         static = {name: cohort.by_stay(name) for name in self.static}
@@ -122,7 +124,29 @@ class Preparation:
             survived=1 - torch.tensor(cohort.by_stay("died")) if "died" in stays else None,
         )
         patients = torch.tensor(pd.factorize(stays["patient"])[0])
-        return replace(trajectories, patients=patients, observed=observed)
+        behaviour = self._behaviour(cohort)
+        return replace(trajectories, patients=patients, observed=observed, behaviour=behaviour)
+
+    def _behaviour(self, cohort: Cohort) -> torch.Tensor | None:
+        """(N, K) probabilities, if they are known at every step whose action is.
+
+        A step with neither gets the same chance for each action, so that every row sums to 1.
+        """
+        names = cohort.columns.behaviour
+        if len(names) != self.actions.n_actions:
+            return None
+        chances = cohort.steps[names].to_numpy(dtype=np.float32)
+        if np.isnan(chances[cohort.steps["action"].notna()]).any():
+            return None
+        return torch.from_numpy(np.nan_to_num(chances, nan=1 / len(names))).contiguous()
+
+    def _require_same_labels(self, cohort: Cohort) -> None:
+        ours, theirs = self.actions.labels, cohort.action_labels
+        if ours and theirs and not are_alike(ours, theirs):
+            raise InputError(
+                f"The data's actions are {', '.join(theirs)}, and those of the training data "
+                f"{', '.join(ours)}. Read it with the same `action_labels`."
+            )
 
     def _observations(self, cohort: Cohort) -> tuple[torch.Tensor, torch.Tensor | None]:
         """(N, D) model inputs and, unless all were on record, which ones were."""

@@ -34,6 +34,20 @@ def many():
 
 
 @pytest.fixture
+def patients():
+    """A row for each of 300 patients, without ids, treated at random."""
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "age": rng.normal(60, 15, 300),
+            "site": rng.integers(0, 12, 300),
+            "action": rng.integers(0, 2, 300),
+            "died": (rng.random(300) < 0.3).astype(int),
+        }
+    )
+
+
+@pytest.fixture
 def assert_same():
     def check(cohort, expected):
         pd.testing.assert_frame_equal(cohort.stays, expected.stays)

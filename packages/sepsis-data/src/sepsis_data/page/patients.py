@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sepsis_data.cohort import Cohort, Columns, floats
-from sepsis_data.page.wording import WITHHELD, label, percent, quartiles
+from sepsis_data.page.wording import WITHHELD, label, outcome_groups, percent, quartiles
 from sepsis_data.privacy import FEWEST
 
 ENDS = {"window": "the window's end"}
@@ -42,7 +42,7 @@ def table_one(cohort: Cohort) -> TableOne:
     groups = {"All": np.ones(len(stays), dtype=bool)}
     died = floats(stays["died"]) == 1 if "died" in stays else groups["All"]
     if min(died.sum(), (~died).sum()) >= FEWEST:
-        groups |= {"Survived": ~died, "Died": died}
+        groups |= dict(zip(outcome_groups(cohort), (~died, died), strict=True))
 
     def rows(table: pd.DataFrame, names: Iterable[str]) -> list[Row]:
         return [
@@ -57,7 +57,9 @@ def table_one(cohort: Cohort) -> TableOne:
     labels = [name for name in columns.groups if name not in later]
     sections = {
         "Patients": rows(stays, [*columns.static, *(name for name in labels if name != "sex")]),
-        "At the first decision": rows(first_steps, _curated(columns)),
+        f"At the {'' if cohort.is_one_decision else 'first '}decision": rows(
+            first_steps, _curated(columns)
+        ),
         "Course": rows(course, course.columns),
         "Known only afterwards (not features by default)": rows(stays, later),
     }
@@ -73,6 +75,7 @@ def _curated(columns: Columns) -> list[str]:
 def _course(cohort: Cohort) -> pd.DataFrame:
     stays, features = cohort.stays, cohort.columns.static
     course = pd.DataFrame({"Decisions": cohort.lengths}, index=stays.index)
+    course = course.drop(columns="Decisions") if cohort.is_one_decision else course
     if "onset_hours" in stays and "onset_hours" not in features:
         course["Hours from ICU admission to onset"] = stays["onset_hours"]
     if "end" in stays and "end" not in features:

@@ -9,7 +9,8 @@ from sepsis_data.page import patients, treatments
 from sepsis_data.page.wording import label, percent, source_title
 from sepsis_data.privacy import FEWEST
 
-SHOWN_ELSEWHERE = ("features", "static", "left_out", "caveats", "action_grid", "dose_edges")
+SHOWN_ELSEWHERE = ["features", "static", "left_out", "caveats", "action_grid", "dose_edges"]
+SHOWN_ELSEWHERE += ["action_labels", "outcome_name", "one_decision"]
 
 
 def cohort_page(cohort: Cohort) -> str:

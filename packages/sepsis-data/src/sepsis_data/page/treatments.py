@@ -61,6 +61,7 @@ class Actions:
     Attributes:
         taken: How many different actions occur.
         unknown: The share of steps without an action.
+        shares: Each action's share of the other steps.
         histogram: A bar for each action, or for each `per_bar` neighbouring ones.
         drugs: The two drugs whose levels make an action, if there are just two.
         grid: The share of steps at each level of the first drug (rows) and of the second.
@@ -68,6 +69,7 @@ class Actions:
 
     taken: int
     unknown: float
+    shares: list[float]
     histogram: Histogram
     per_bar: int
     drugs: list[str]
@@ -86,4 +88,5 @@ class Actions:
         levels = levels if len(levels) == 2 else {}
         grid = shares.reshape(*levels.values()).tolist() if levels else []
         unknown = 1 - len(actions) / len(cohort.steps)
-        return cls(int(np.count_nonzero(counts)), unknown, histogram, per_bar, list(levels), grid)
+        taken = int(np.count_nonzero(counts))
+        return cls(taken, unknown, shares.tolist(), histogram, per_bar, list(levels), grid)

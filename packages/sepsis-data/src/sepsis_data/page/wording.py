@@ -27,6 +27,13 @@ def label(cohort: Cohort, name: str) -> str:
     return name if condition == name else condition.replace("_", " ").capitalize()
 
 
+def outcome_groups(cohort: Cohort) -> tuple[str, str]:
+    """Headings for the stays that ended well, and for those that did not."""
+    if (name := cohort.outcome_name) is None:
+        return "Survived", "Died"
+    return name.removeprefix("not ") if name.startswith("not ") else f"No {name}", name
+
+
 def number(value: float) -> str:
     """Three significant digits, and no exponent."""
     if abs(value) >= 100:

@@ -16,13 +16,15 @@ from sepsis_data.tables.options import TableOptions
 from sepsis_data.tables.roles import find, require
 
 MOST_CATEGORIES = 100
+MOST_BANDS = 10
 NEARLY_ALL = 0.8
 ID_NAME = re.compile(
-    r"(^|[\W_]|stay|patient|subject|admission|hadm|encounter|visit|record|item|row)id$"
+    r"(^|[\W_]|stay|patient|^pt|subject|admission|hadm|encounter|visit|record|item|row)id$"
     r"|^(index|level_0|row|row_?num(ber)?|mrn)$",
     re.I,
 )
 TIME_NAME = re.compile("time|date", re.I)
+DAY_NUMBER_NAME = re.compile(r"(dte|(^|[\W_])date)$", re.I)  # As SAS and spreadsheets count days.
 DATE = r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|\d\d?:\d\d|.*[a-z]{3}\W+(\d\d?\W+)?(19|2[012])\d\d\b"
 MEASUREMENT = r"[<>=~\s]*[-+]?\.?\d"
 BAND = r"\d+ ?(-|\u2013|to) ?\d+|\d+\+"
@@ -107,7 +109,8 @@ def _why_unusable(column: pd.Series, stay: pd.Series, kept: bool) -> str | None:
     if column.dtype.kind in "mM" or (is_unix_time and not kept and column.min() > 1e8):
         return "it holds dates or times"
     if not cells.is_text(column):
-        return None
+        is_day = DAY_NUMBER_NAME.search(str(column.name)) and not kept and column.min() > 1000
+        return "it holds dates or times" if is_day else None
     labels = cells.labels(column)
     distinct = pd.Series(labels.dropna().unique())
     if distinct.str.match(DATE).mean() > 0.5:
@@ -125,6 +128,9 @@ def _why_unusable(column: pd.Series, stay: pd.Series, kept: bool) -> str | None:
 def _are_measurements(labels: pd.Series) -> bool:
     """Whether most cells, or most values, start with a number: the others are then slips."""
     counts = labels.value_counts()
+    is_worded = counts.index.str.contains(r"\d.*[a-z]{3}").all()
+    if is_worded and len(counts) <= min(MOST_BANDS, counts.sum() / MOST_BANDS):
+        return False  # Bands, such as ">= 37 weeks (term)".
     numeric = counts.index.str.match(MEASUREMENT) & ~counts.index.str.match(BAND)
     return bool(counts[numeric].sum() * 2 >= counts.sum() or numeric.sum() * 2 > len(counts))
 

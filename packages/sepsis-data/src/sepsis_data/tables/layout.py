@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from sepsis_data.cohort import TABLE_ROW
 from sepsis_data.console import console
 from sepsis_data.errors import InputError
 from sepsis_data.limits import require_size
-from sepsis_data.tables import cells, roles
+from sepsis_data.tables import action_labels, cells, chances, outcomes, roles
 from sepsis_data.tables.features import Features, encode
 from sepsis_data.tables.long import Variables, describes_measurements
 from sepsis_data.tables.options import TableOptions
@@ -17,7 +18,7 @@ from sepsis_data.tables.placing import place_rows, timeline_of
 from sepsis_data.tables.table import Table
 from sepsis_data.tables.timeline import Timeline
 
-RESERVED = ["stay", "step", "patient", "died", "action", "reward", "dose_hours"]
+RESERVED = ["stay", "step", "patient", "died", "action", "reward", "dose_hours", TABLE_ROW]
 PER_STEP = {
     "action": (roles.actions, "only"),
     "fluid": (roles.doses, "sum"),
@@ -29,7 +30,13 @@ PER_STEP = {
 
 @dataclass(eq=False)
 class Layout:
-    """`steps` has no features yet: `features` has them, each with a value for every step."""
+    """`steps` has no features yet: `features` has them, each with a value for every step.
+
+    Attributes:
+        labels: The label of each action, if there are any.
+        behaviour: The columns of `steps` with each action's known probability.
+        readings: How the treatment and the outcome were understood, for the user to check.
+    """
 
     stays: pd.DataFrame
     steps: pd.DataFrame
@@ -38,6 +45,9 @@ class Layout:
     units: dict[str, str]
     step_hours: float | None
     caveats: list[str]
+    labels: list[str] | None
+    behaviour: list[str]
+    readings: list[str]
 
 
 def lay_out(table: Table, for_advice: bool) -> Layout:
@@ -52,22 +62,34 @@ def lay_out(table: Table, for_advice: bool) -> Layout:
             roles.require([*frame.columns, *variables.columns], getattr(options, option), option)
     rest = roles.assign_rest(columns, options, for_advice)
     by_role = {role: columns[name] for role, name in rest.items()}
+    stated = [] if for_advice else roles.require(columns, options.propensity_columns, "propensity")
     timeless = [rest[role] for role in ("patient", "died") if role in rest]
     timeless += roles.find(columns, options.ignore)
 
     rows = place_rows(frame, keys, variables.columns, timeless, options)
     width = len(options.features or columns.keys() - {*timeless, *rest.values()})
     timeline, step_hours = timeline_of(frame, keys, rows, options, for_advice, width)
+    labels = _read_in_place(by_role, options, for_advice)
     steps = _steps(timeline, by_role, variables.columns)
+    behaviour = chances.stated([columns[name] for name in stated]) if stated else {}
+    for name, column in behaviour.items():
+        column = timeline.once_per_moment(column) if variables.columns else column
+        steps[name] = timeline.given(column, "only", np.nan)
     stays = _stays(steps["stay"], stay, by_role, for_advice)
+    if table.has_row_for_each_stay:
+        stays[TABLE_ROW] = pd.Index(stay).get_indexer(stays["stay"]) + 1
+    readings = [action_labels.reading(labels, by_role["action"])] if labels else []
+    if not for_advice and (table.outcome_name or options.outcome_is):
+        readings.append(outcomes.reading(columns[rest["died"]], options, stays["died"]))
     groups = _groups(table, columns.keys() - rest.values(), for_advice)
     for name in groups:
         values = (cells.labels if cells.is_text(columns[name]) else cells.numbers)(columns[name])
         stays[name] = stays["stay"].map(values.groupby(stay).first())
 
-    for name in {*timeless, *rest.values(), *groups}:
+    for name in {*timeless, *rest.values(), *groups, *stated}:
         del columns[name]
     left_out = _unfit(columns, frame, keys, rest, options)
+    left_out |= {name: why for name, why in table.left_out.items() if name in columns}
     usable = {name: column for name, column in columns.items() if name not in left_out}
     features = encode(usable, stay, options, for_advice)
     features.left_out |= left_out
@@ -81,7 +103,24 @@ def lay_out(table: Table, for_advice: bool) -> Layout:
     units = table.units | variables.units
     units |= {dose: units[name] for dose, name in doses.items() if name in units}
     caveats = [f"A step with no '{name}' row counts as having none." for name in doses.values()]
-    return Layout(stays, steps, features, groups, units, step_hours, [*table.caveats, *caveats])
+    caveats = [*table.caveats, *caveats]
+    return Layout(
+        stays, steps, features, groups, units, step_hours, caveats, labels, [*behaviour], readings
+    )
+
+
+def _read_in_place(
+    by_role: dict[str, pd.Series], options: TableOptions, for_advice: bool
+) -> list[str] | None:
+    """Turn the outcome into adverse events and labels into actions, and return those labels."""
+    if "died" in by_role and not for_advice:
+        by_role["died"] = outcomes.adverse(by_role["died"], options)
+    if "action" in by_role:
+        by_role["action"], labels = action_labels.read(by_role["action"], options.action_labels)
+        return labels
+    if not for_advice and (options.action_labels or options.randomised or options.propensity):
+        raise InputError("`action_labels`, `randomised` and `propensity` need `action`, not doses.")
+    return None
 
 
 def _groups(table: Table, free: Collection[str], for_advice: bool) -> list[str]:
@@ -145,5 +184,5 @@ def _stays(
             raise InputError(f"Column '{name}' is empty for stay {patients.isna().idxmax()}.")
         stays["patient"] = (patients if cells.is_text(patients) else patients.astype("int64")).array
     if "died" in columns and not for_advice:
-        stays["died"] = ids.map(roles.per_stay(roles.deaths(columns["died"]), of_rows))
+        stays["died"] = ids.map(roles.per_stay(columns["died"], of_rows))
     return stays

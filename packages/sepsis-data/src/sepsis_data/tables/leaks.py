@@ -6,6 +6,8 @@ import re
 import numpy as np
 import pandas as pd
 
+from sepsis_data.tables import cells
+
 CHANCE = 1e-4  # A pattern counts only if luck would give it less often than this.
 FEW_STAYS = 10
 LATER = re.compile(
@@ -27,9 +29,17 @@ class Future:
         is_first: Whether each row is its stay's first. Rows are sorted by stay and step.
         died: Each stay's outcome.
         treatments: Each row's action, or its doses.
+        is_death: Whether the outcome is death, and not another event.
     """
 
-    def __init__(self, is_first: np.ndarray, died: np.ndarray, treatments: pd.DataFrame) -> None:
+    def __init__(
+        self,
+        is_first: np.ndarray,
+        died: np.ndarray,
+        treatments: pd.DataFrame,
+        is_death: bool = True,
+    ) -> None:
+        self.tells = "it tells who died" if is_death else "it tells the outcome"
         self.is_first, self.is_last = is_first, np.roll(is_first, -1)
         self.died = died.astype(bool)
         self.treatments = [
@@ -40,14 +50,14 @@ class Future:
 
     def leak(self, column: str, feature: str, values: np.ndarray, is_static: bool) -> str | None:
         """What a `feature`, made from `column`, gives away, if anything."""
-        words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z0-9])", " ", column).lower()
+        words = cells.words(column)
         if LATER.search(words) and not FORECAST.search(words):
             return "its name is that of something known only later"
         first = values[self.is_first]
         if FATES.search(feature) or self._tells_outcome(
-            first if is_static else np.isnan(first) * 1
+            first if is_static or self.is_first.all() else np.isnan(first) * 1
         ):
-            return "it tells who died"
+            return self.tells
         if self._tells_length(first) or self._marks_end(values) or self._counts_down(values):
             return "it tells when or how the stay ends"
         if DOSE.search(words) and not EARLIER.search(words) and self._tells_treatment(values):

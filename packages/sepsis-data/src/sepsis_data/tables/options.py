@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
+from sepsis_data.errors import InputError
 from sepsis_data.limits import MOST_ACTIONS
 from sepsis_data.options import SharedOptions
 
 Alignment = Literal["next-window", "same-window"]
+Label = bool | int | float | str  # YAML reads [No, Yes] as booleans.
+OutcomeIs = Literal["good", "bad"]
 RANGES = {"n_actions": (1, MOST_ACTIONS), "step_hours": (0.01, 720), "hold_hours": (0, 87_600)}
 
 
@@ -16,13 +19,23 @@ class TableOptions(SharedOptions):
     """How a table is read. A role's column is by default the one named after it, in any case.
 
     Args:
-        stay: The column of stay ids.
+        stay: The column of stay ids. A table with a row for each patient needs none, nor a `step`.
         step: The column that numbers a stay's rows.
         time: A column of timestamps or hours, in place of `step`. With `step_hours`, rows are
             gathered into steps of that length; without, each row is a step.
         patient: The column of patient ids, which keeps a patient's stays on one side of a split.
-        action: The column of actions, 0 to K-1, each taken after its row's features were seen.
+        one_decision: Whether each row is a stay of its own, where there is no `stay` or `step`.
+            By default it is, unless patients seem to have several rows.
+        action: The column of actions, each taken after its row's features were seen: 0 to K-1,
+            or labels.
+        action_labels: The label of each action, from 0 on. By default no treatment comes first,
+            then low to high, then the alphabet.
+        randomised: Whether every decision was drawn with the same chances, as in a trial.
+        propensity: The columns with each action's known probability, in the order of the
+            actions; or, for two actions, the one column with that of action 1.
         died: The column that says whether the stay ended in death.
+        outcome_is: Whether a 1 in the outcome's column is good or bad. By default it is bad, and
+            a column whose name sounds good is refused.
         reward: A column of rewards to train on.
         fluid: A column of fluid volumes, in place of `action`.
         vasopressor: A column of vasopressor rates, in place of `action`.
@@ -50,8 +63,13 @@ class TableOptions(SharedOptions):
     step: str | None = None
     time: str | None = None
     patient: str | None = None
+    one_decision: bool | None = None
     action: str | None = None
+    action_labels: list[Label] | None = None
+    randomised: bool = False
+    propensity: list[str] | str | None = None
     died: str | None = None
+    outcome_is: OutcomeIs | None = None
     reward: str | None = None
     fluid: str | None = None
     vasopressor: str | None = None
@@ -70,9 +88,16 @@ class TableOptions(SharedOptions):
     hold_hours: float = 24.0
     date_format: str | None = None
     sheet: str | None = None
+    outcome_may_be_a_column: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
-        self._check({"alignment": Alignment}, RANGES)
+        self._check({"alignment": Alignment, "outcome_is": OutcomeIs}, RANGES)
+        if self.randomised and self.propensity:
+            raise InputError("Set `randomised` or `propensity`, not both.")
+
+    @property
+    def propensity_columns(self) -> list[str]:
+        return [self.propensity] if isinstance(self.propensity, str) else self.propensity or []
 
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:

@@ -9,7 +9,7 @@ import pandas as pd
 from sepsis_data.cohort import Cohort, Columns
 from sepsis_data.console import console, progress
 from sepsis_data.errors import InputError, naming
-from sepsis_data.tables import published, roles, selection
+from sepsis_data.tables import chances, one_decision, outcomes, published, roles, selection
 from sepsis_data.tables.features import unchanging
 from sepsis_data.tables.frames import read_frame, tidy
 from sepsis_data.tables.layout import Layout, lay_out
@@ -48,11 +48,10 @@ def _table(
 ) -> Table:
     if pipeline := published.recognise(frame):
         return published.translate(frame, pipeline, options, folder, for_advice)
-    if options.outcome and not for_advice:
-        raise InputError("`outcome` cannot be told from this table. Set `died` to its column.")
     if options.exclude_early_death and not for_advice:
         raise InputError("`exclude_early_death` needs times of death, which this table lacks.")
-    return Table(frame, options)
+    table = Table(frame, options)
+    return one_decision.with_keys(table if for_advice else outcomes.with_named_outcome(table))
 
 
 def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
@@ -60,14 +59,15 @@ def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
     options, layout = table.options, lay_out(table, for_advice)
     features = layout.features
     if options.alignment == "next-window":
-        layout.steps = selection.with_next_treatment(layout.steps, layout.step_hours)
+        layout.steps = selection.with_next_treatment(layout)
     reasons = {} if for_advice else selection.select(layout, table)
     is_first = ~layout.steps["stay"].duplicated().to_numpy()
     unchanged = [] if for_advice else unchanging(features, is_first)  # few rows cannot show it
     if not for_advice:
         known = dict.fromkeys([*features.values, *features.origins.values(), *features.left_out])
         roles.require(known, (chosen.static and options.static) or [], "static")
-        _leave_out_leaks(layout, is_first, unchanged, options)
+        _leave_out_leaks(layout, is_first, unchanged, table)
+        _settle_behaviour(layout, is_first, options)
         _announce(layout)
     static = features.of(unchanged if options.static is None else options.static)
     columns = _columns(layout, table, static, for_advice)
@@ -76,6 +76,11 @@ def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
     steps = layout.steps.drop(columns=list(values), errors="ignore")  # a user's own `hours`
     used = replace(
         chosen,
+        one_decision=bool(is_first.all()),
+        action_labels=[*layout.labels] if layout.labels else None,
+        # How one table's treatments were drawn says nothing of the next that is read like it.
+        randomised=False,
+        propensity=None,
         features=list(values),
         static=static,
         n_actions=columns.n_actions,
@@ -85,6 +90,7 @@ def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
     )
     facts = {
         "action_grid": table.action_grid,
+        "outcome_name": table.outcome_name,
         "left_out": features.left_out,
         "caveats": layout.caveats,
     }
@@ -100,11 +106,11 @@ def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
 
 
 def _leave_out_leaks(
-    layout: Layout, is_first: np.ndarray, unchanged: list[str], options: TableOptions
+    layout: Layout, is_first: np.ndarray, unchanged: list[str], table: Table
 ) -> None:
-    features = layout.features
+    features, options = layout.features, table.options
     treatments = layout.steps.filter(roles.TREATMENTS)
-    future = Future(is_first, layout.stays["died"].to_numpy(), treatments)
+    future = Future(is_first, layout.stays["died"].to_numpy(), treatments, not table.outcome_name)
     trusted = features.of([*options.keep, *(options.features or [])])
     for name, values in features.values.items():
         why = future.leak(features.origins[name], name, values.to_numpy(), name in unchanged)
@@ -112,11 +118,25 @@ def _leave_out_leaks(
             features.leave_out(features.origins[name], f"{why} (`keep` overrides this)")
 
 
+def _settle_behaviour(layout: Layout, is_first: np.ndarray, options: TableOptions) -> None:
+    """Check the treatment probabilities that the table states, or add those of a trial."""
+    if not layout.behaviour and not options.randomised:
+        return
+    n_actions = _count_actions(layout, options, for_advice=False) or 0
+    if options.randomised:
+        shares = chances.of_trial(layout.steps, n_actions)
+        chances.require_balance(layout.features, layout.steps["action"], is_first)
+        layout.steps, layout.behaviour = layout.steps.assign(**shares), [*shares]
+    else:
+        chances.require_fitting(layout.steps, layout.behaviour, n_actions)
+    layout.caveats.append(chances.RANDOMISED if options.randomised else chances.STATED)
+
+
 def _announce(layout: Layout) -> None:
     left_out = [f"'{name}' is left out: {why}." for name, why in layout.features.left_out.items()]
     if not layout.features.values:
         raise InputError(" ".join(["No column is left to be a feature.", *left_out]))
-    for line in [*left_out, *layout.caveats]:
+    for line in [*left_out, *layout.readings, *layout.caveats]:
         console.print(line)
 
 
@@ -129,14 +149,17 @@ def _columns(layout: Layout, table: Table, static: list[str], for_advice: bool) 
         doses=doses,
         volumes=[dose for dose in doses if dose == "fluid"],
         groups=layout.groups,
-        n_actions=None if doses else _count_actions(layout.steps, table.options, for_advice),
+        n_actions=None if doses else _count_actions(layout, table.options, for_advice),
+        behaviour=layout.behaviour,
         units={name: unit for name, unit in layout.units.items() if name in [*names, *doses]},
     )
 
 
-def _count_actions(steps: pd.DataFrame, options: TableOptions, for_advice: bool) -> int | None:
-    given = options.n_actions
+def _count_actions(layout: Layout, options: TableOptions, for_advice: bool) -> int | None:
+    steps, given = layout.steps, options.n_actions or len(layout.labels or []) or None
+    if layout.labels and given != len(layout.labels):
+        raise InputError(f"`n_actions` is {given}, but there are {len(layout.labels)} labels.")
     largest = steps["action"].fillna(-1).max() if "action" in steps else -1
     if given and largest >= given:
         raise InputError(f"There is an action {largest}, but they run from 0 to {given - 1}.")
-    return given if given or for_advice else int(largest) + 1
+    return given if given or for_advice else max(int(largest) + 1, len(layout.behaviour))

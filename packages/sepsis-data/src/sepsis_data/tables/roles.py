@@ -14,7 +14,8 @@ from sepsis_data.tables.options import TableOptions
 PAIRED_DOSES = ("fluid", "vasopressor")  # Those of the usual grid of actions.
 DOSES = (*PAIRED_DOSES, "steroid")
 TREATMENTS = ("action", *DOSES)
-ROLES = ("stay", "step", "time", "variable", "value", "patient", "died", "reward", *TREATMENTS)
+KEYS = ("stay", "step", "time", "variable", "value")
+ROLES = (*KEYS, "patient", "died", "reward", *TREATMENTS)
 USUAL_NAMES = {
     role: [name.replace("_", gap) for name in names.split() for gap in ("_", " ", "")]
     for role, names in {
@@ -59,6 +60,7 @@ def assign(
 ) -> dict[str, str]:
     """The column of each role that has one. Unless `strict`, a chosen one may be missing."""
     chosen = [name for role in ROLES if (name := getattr(options, role))]
+    chosen += options.propensity_columns
     taken = find(names, [*options.ignore, *options.keep, *(options.features or []), *chosen])
     free = [name for name in names if name not in taken]
     found = {}
@@ -74,7 +76,7 @@ def assign(
 
 def assign_keys(names: Collection[str], options: TableOptions) -> dict[str, str]:
     """The columns that place a row: `stay`; `step` or `time`; in a long table, the other two."""
-    found = assign(names, options, ROLES[:5])
+    found = assign(names, options, KEYS)
     if lacking := {"variable", "value"} - found.keys():
         if options.variable or options.value:
             raise _missing(lacking.pop(), "that a long table has for it", names)
@@ -90,7 +92,7 @@ def assign_keys(names: Collection[str], options: TableOptions) -> dict[str, str]
 
 def assign_rest(names: Collection[str], options: TableOptions, for_advice: bool) -> dict[str, str]:
     """The columns of the patient, the outcome and the treatment."""
-    found = assign(names, options, ROLES[5:], strict=not for_advice)
+    found = assign(names, options, ROLES[len(KEYS) :], strict=not for_advice)
     if not options.steroid and found.keys() & {"action", *PAIRED_DOSES}:
         found.pop("steroid", None)  # Beside another treatment it is a feature, unless it is named.
     chose_doses = options.fluid or options.vasopressor or options.steroid
@@ -99,7 +101,7 @@ def assign_rest(names: Collection[str], options: TableOptions, for_advice: bool)
     unused = ["action"] if chose_doses else DOSES if "action" in found or options.action else []
     found = {role: name for role, name in found.items() if role not in unused}
     if not for_advice and "died" not in found:
-        raise _missing("died", "that says who died", names)
+        raise _missing("died", "that says who died, or `outcome` to that of another event", names)
     if not for_advice and not found.keys() & set(TREATMENTS):
         raise _missing(
             "action", "of actions (`fluid`, `vasopressor` and `steroid` take doses)", names
@@ -135,12 +137,12 @@ def stay_ids(column: pd.Series) -> pd.Series:
 def deaths(column: pd.Series) -> pd.Series:
     if cells.is_text(column):
         column = cells.labels(column).replace(DEATH_WORDS)
-    died = cells.numbers(column, " Write 1 for a death and 0 otherwise.")
+    died = cells.numbers(column, " Write 1 for a death, or another event, and 0 otherwise.")
     return _refuse(died, died.notna() & ~died.isin([0, 1]), "it must be 0 or 1")
 
 
 def actions(column: pd.Series) -> pd.Series:
-    codes = cells.whole_numbers(column)
+    codes = cells.whole_numbers(cells.numbers(column, " If it is a label, set `action_labels`."))
     is_wrong = (codes < 0) | (codes >= MOST_ACTIONS)
     return _refuse(codes, is_wrong, f"actions run from 0 to at most {MOST_ACTIONS - 1}")
 

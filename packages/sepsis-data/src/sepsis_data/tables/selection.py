@@ -38,13 +38,15 @@ def select(layout: Layout, table: Table) -> dict[str, pd.Series]:
     return reasons
 
 
-def with_next_treatment(steps: pd.DataFrame, step_hours: float | None) -> pd.DataFrame:
+def with_next_treatment(layout: Layout) -> pd.DataFrame:
     """The next row's treatment, which is unknown where the table skips the window in between."""
+    steps, step_hours = layout.steps, layout.step_hours
     gaps = -steps.filter(["step", "hours"]).groupby(steps["stay"]).diff(-1)
     follows = gaps["step"] == gaps["step"].min()
     if step_hours and "hours" in gaps:
         follows &= gaps["hours"] < 1.5 * step_hours
-    treatments = {name: steps[name].shift(-1).where(follows) for name in steps.filter(TREATMENTS)}
+    names = [*steps.filter(TREATMENTS), *layout.behaviour]
+    treatments = {name: steps[name].shift(-1).where(follows) for name in names}
     others = {name: steps[name].shift(-1) for name in steps.filter(["reward", "dose_hours"])}
     return steps.assign(**treatments, **others)
 

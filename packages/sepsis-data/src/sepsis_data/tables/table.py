@@ -16,6 +16,9 @@ class Table:
         exclusions: The ids of the stays that each rule leaves out.
         caveats: What a reader of the results should know about the table.
         action_grid: The levels of each drug, where actions are known to combine them.
+        left_out: The columns that are already known to be no features, and why.
+        outcome_name: The event to avoid, if it is not death.
+        has_row_for_each_stay: Whether it came so, without steps.
     """
 
     frame: pd.DataFrame
@@ -26,3 +29,6 @@ class Table:
     exclusions: dict[str, pd.Series] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
     action_grid: dict[str, int] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    outcome_name: str | None = None
+    has_row_for_each_stay: bool = False
