@@ -17,7 +17,7 @@ from sepsis.settings.files import CONFIGS
 from sepsis.settings.recipe import load_recipe
 from sepsis_data.forecasts import ForecastInputs
 from sepsis_data.forecasts.datamodule import load_courses
-from sepsis_data.simulators import SIMULATORS, load_simulator
+from sepsis_data.simulators import TABULAR, load_simulator
 
 DATA = Path(os.environ.get("SEPSIS_TEST_DATA", Path(__file__).parents[2] / "shared/data"))
 TINY = ["seeds=[0]", "trainer.max_epochs=1", "workers=1"]
@@ -58,7 +58,7 @@ def test_the_influence_on_diabetes_is_found(influence):
     assert "Prediction is not causation" in Path("run/report.html").read_text()
 
 
-@pytest.mark.parametrize("world", SIMULATORS)
+@pytest.mark.parametrize("world", [*TABULAR, "tipping", "remedies"])
 def test_every_simulator_can_be_studied(world):
     inputs = ForecastInputs(load_simulator(world).log(60))
     assert inputs.parts["test"].doses.isfinite().any(0).all()

@@ -153,3 +153,8 @@ def test_a_policy_with_memory_is_rolled_out_to_its_exact_value():
 def test_bad_settings_are_named(work, message):
     with pytest.raises(InputError, match=message):
         work()
+
+
+def test_a_seeded_log_never_changes():
+    steps = load("steroids").log(300, seed=3).steps
+    assert (len(steps), steps["action"].sum()) == (3048, 3161)

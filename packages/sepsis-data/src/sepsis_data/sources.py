@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from itertools import repeat
 from pathlib import Path
@@ -13,9 +14,9 @@ from sepsis_data.console import console
 from sepsis_data.databases import DatabaseOptions
 from sepsis_data.databases.folder import shared_outcome
 from sepsis_data.databases.mapping import SOURCES
-from sepsis_data.errors import InputError
+from sepsis_data.errors import InputError, naming
 from sepsis_data.pooling import pool
-from sepsis_data.simulators import SIMULATORS, load_simulator
+from sepsis_data.simulators import PLANTED, SIMULATORS, Process, load_simulator
 from sepsis_data.tables import TableOptions, read_table
 
 LARGEST_HASHED = 2**28  # Bytes. A larger file is known by its size and time of change.
@@ -31,13 +32,21 @@ class SimulatorOptions:
         episodes: The number of simulated stays.
         noise: The SD of the noise on simulated observations, or a multiple of each one's own.
         structure: Which continuous world of its kind: the seed of its effects and habits.
+        courses: For a planted world, the DATA whose feature courses it resamples.
         seed: Of the simulation.
     """
 
     episodes: int | None = None
     noise: float | None = None
     structure: int = 0
+    courses: str | None = None
     seed: int = 0
+
+    def world(self, name: str) -> Process:
+        """The simulator of this name, as these options make it."""
+        with naming("courses"):
+            courses = None if self.courses is None else load_cohort(self.courses)
+        return load_simulator(name, self.noise, self.structure, courses)
 
 
 OPTIONS = {"simulator": SimulatorOptions, "database": DatabaseOptions, "table": TableOptions}
@@ -140,12 +149,38 @@ def _load(data: str, options: CohortOptions, for_advice: bool) -> Cohort:
         case "cohort":
             return Cohort.load(data)
         case "simulator":
-            world = load_simulator(data, options.noise, options.structure)
-            return world.log(options.episodes, options.seed)
+            return _simulated(data, options)
         case "database":
             return databases.build_cohort(data, _only(DatabaseOptions, options))
         case _:
             return read_table(data, _only(TableOptions, options), for_advice=for_advice)
+
+
+def _simulated(name: str, options: SimulatorOptions) -> Cohort:
+    cohort = options.world(name).log(options.episodes, options.seed)
+    if options.courses is None:
+        return cohort
+    places = (
+        each if each in SIMULATORS else Path(each).resolve() for each in parts(options.courses)
+    )
+    return replace(cohort, settings=cohort.settings | {"courses": "+".join(map(str, places))})
+
+
+def world_behind(cohort: Cohort) -> Process | None:
+    """The simulator that logged a cohort; None if none did, or if its courses are not to be had."""
+    if cohort.source not in SIMULATORS:
+        return None
+    stored = {
+        name: cohort.settings[name] for name in _names(SimulatorOptions) & cohort.settings.keys()
+    }
+    if cohort.source not in PLANTED:
+        return SimulatorOptions(**stored).world(cohort.source)
+    with suppress(InputError):
+        world = SimulatorOptions(**stored).world(cohort.source)
+        if world.settings.items() <= cohort.settings.items():
+            return world
+    console.print("True values are left out: the planted world's courses are missing or changed.")
+    return None
 
 
 def fingerprint(data: str | Path, options: CohortOptions) -> str:
@@ -155,6 +190,8 @@ def fingerprint(data: str | Path, options: CohortOptions) -> str:
 
 def _fingerprint(data: str, options: CohortOptions) -> str:
     data_kind, digest = kind(data), hashlib.sha256()
+    if data in PLANTED and data_kind == "simulator" and options.courses:
+        return f"{data} on {fingerprint(options.courses, CohortOptions())}"
     if data_kind == "simulator":
         return data
     if data_kind == "cohort":

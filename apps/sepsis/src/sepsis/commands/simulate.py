@@ -1,11 +1,11 @@
-"""sepsis simulate NAME --out COHORT [--episodes N] [--noise SD] [--structure S] [--seed S]"""
+"""sepsis simulate NAME --out COHORT [--episodes N] [--structure S] [--courses DATA] [options]"""
 
 from typing import Any
 
 from jsonargparse import ArgumentParser
 
 from sepsis.commands import cohort
-from sepsis_data.simulators import SIMULATORS, load_simulator
+from sepsis_data.simulators import SIMULATORS
 from sepsis_data.sources import SimulatorOptions
 
 
@@ -17,5 +17,5 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(name: str, out: str, **options: Any) -> None:
     cohort.execute(name, out, **options)
-    world = load_simulator(name, options["noise"], options["structure"])
+    world = SimulatorOptions(**options).world(name)
     print(f"The clinicians' true survival is {world.clinicians_survival:.3f}.")

@@ -11,8 +11,9 @@ from torch import Tensor
 from sepsis.policies.policy import Policy
 from sepsis_data.cohort import Cohort
 from sepsis_data.preparation import Preparation
-from sepsis_data.simulators import SIMULATORS, Process, Simulator, load_simulator
+from sepsis_data.simulators import Process, Simulator
 from sepsis_data.simulators.prepared import Prepared, Step, prepared_actor
+from sepsis_data.sources import world_behind
 from sepsis_data.trajectories import Trajectories
 
 STANDARD_ERROR = 0.002
@@ -24,10 +25,8 @@ class Truth:
 
     @classmethod
     def behind(cls, cohort: Cohort) -> Self | None:
-        if cohort.source not in SIMULATORS:
-            return None
-        settings = cohort.settings
-        return cls(load_simulator(cohort.source, settings["noise"], settings.get("structure", 0)))
+        world = world_behind(cohort)
+        return None if world is None else cls(world)
 
     @property
     def clinicians(self) -> float:

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
+from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.simulators.continuous import KINDS, TWINS, ContinuousWorld
+from sepsis_data.simulators.continuous.planted import Planted
 from sepsis_data.simulators.diabetes import diabetes
 from sepsis_data.simulators.icu_sepsis import HARSH, icu_sepsis
 from sepsis_data.simulators.maternal import maternal
@@ -13,8 +15,8 @@ from sepsis_data.simulators.simulator import Simulator
 from sepsis_data.simulators.steroids import steroids
 
 __all__ = [
-    "CONTINUOUS", "SIMULATORS", "TABULAR", "Actor", "ContinuousWorld", "Fate", "Patients",
-    "Process", "Simulator", "load_simulator",
+    "CONTINUOUS", "PLANTED", "SIMULATORS", "TABULAR", "Actor", "ContinuousWorld", "Fate",
+    "Patients", "Process", "Simulator", "load_simulator",
 ]  # fmt: skip
 
 TABULAR: dict[str, Callable[..., Simulator]] = {
@@ -28,19 +30,27 @@ TABULAR: dict[str, Callable[..., Simulator]] = {
 CONTINUOUS: dict[str, Callable[..., ContinuousWorld]] = {
     kind.kind + twin: partial(kind, twin=twin) for kind in KINDS for twin in TWINS
 }
-SIMULATORS: dict[str, Callable[..., Process]] = {**TABULAR, **CONTINUOUS}
+PLANTED: dict[str, Callable[..., Planted]] = {
+    Planted.kind + twin: partial(Planted, twin=twin) for twin in TWINS
+}
+SIMULATORS: dict[str, Callable[..., Process]] = {**TABULAR, **CONTINUOUS, **PLANTED}
 
 
-def load_simulator(name: str, noise: float | None = None, structure: int = 0) -> Process:
+def load_simulator(
+    name: str, noise: float | None = None, structure: int = 0, courses: Cohort | None = None
+) -> Process:
     """The simulator of this name, with its own default noise unless another is given.
 
-    Each `structure` gives another continuous world of the same kind.
+    Each `structure` gives another continuous world of the same kind. A planted world needs
+    `courses`, the cohort whose features it resamples.
     """
     if name not in SIMULATORS:
         raise InputError(f"There is no simulator {name!r}. Choose from {', '.join(SIMULATORS)}.")
-    options = {} if noise is None else {"noise": noise}
-    if name in CONTINUOUS:
-        return CONTINUOUS[name](structure=structure, **options)
-    if structure:
+    if name in TABULAR and structure:
         raise InputError(f"{name} has only one structure, so structure must be 0 or unset.")
-    return TABULAR[name](**options)
+    if name in PLANTED and courses is None:
+        raise InputError(f"{name} needs courses: the data whose features it resamples.")
+    if name not in PLANTED and courses is not None:
+        raise InputError(f"{name} has its own patients. Only a planted world takes courses.")
+    options = {"noise": noise, "structure": structure or None, "cohort": courses}
+    return SIMULATORS[name](**{key: each for key, each in options.items() if each is not None})

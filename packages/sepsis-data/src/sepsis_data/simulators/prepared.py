@@ -47,6 +47,7 @@ def prepared_actor(world: Process, preparation: Preparation, step: Step) -> Acto
     def actor(
         seen: np.ndarray, previous: np.ndarray, carried: Carried | None
     ) -> tuple[np.ndarray, Carried]:
+        seen = seen.astype(float)  # As a cohort gives them, so that a median fills a gap unrounded.
         fresh = seen[:, places]
         if carried is None:
             firsts = dict(zip(world.features, seen.T, strict=True))

@@ -6,6 +6,6 @@ any of their results into tables.
 
 from sepsis_eval.study.summary import summarise
 from sepsis_eval.study.trials import Study, Unit, run
-from sepsis_eval.study.worlds import WORLDS, World
+from sepsis_eval.study.worlds import PLANTED_WORLDS, WORLDS, World
 
-__all__ = ["WORLDS", "Study", "Unit", "World", "run", "summarise"]
+__all__ = ["PLANTED_WORLDS", "WORLDS", "Study", "Unit", "World", "run", "summarise"]

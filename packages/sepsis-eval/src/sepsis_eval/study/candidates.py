@@ -3,38 +3,93 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor
 
-from sepsis_data.simulators import Simulator
+from sepsis_data.simulators import Actor, ContinuousWorld, Simulator
+from sepsis_data.simulators.prepared import Prepared, prepared_actor
 from sepsis_data.trajectories import Trajectories
 from sepsis_eval.study.worlds import World
 from sepsis_rl.abstraction import Clusters
+from sepsis_rl.bcq import DiscreteBCQ
+from sepsis_rl.behaviour.training import train
+from sepsis_rl.cql import DiscreteCQL
+from sepsis_rl.learner import Learner
 
 SWEEPS = 40
 CAUTION = {"learned": 30.0, "overfitted": 0.0}
+LEARNERS = {"bcq": DiscreteBCQ, "cql": DiscreteCQL}
+UPDATES = 3_000
+ROWS_FOR_AN_UPDATE = 10  # A small log gets fewer updates.
+
+Kind = Literal["rule", "mixture", "learned"]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """`probabilities` maps a log and its hidden states to the policy's (N, K) table."""
+    """`probabilities` maps the two things that `World.log` returns to the policy's (N, K) table."""
 
-    probabilities: Callable[[Trajectories, np.ndarray], Tensor]
+    probabilities: Callable[[Trajectories, Any], Tensor]
     true_value: float
+    kind: Kind
 
 
 def candidates(world: World, training: Trajectories, seed: int) -> dict[str, Candidate]:
-    """Ten policies of the hidden state, and two that are learned from `training`."""
+    """Rules, mixtures of them with the clinicians, and two policies learned from `training`.
+
+    In a tabular world the rules see the hidden state, and the learners plan on clusters. In a
+    continuous one the rules are the world's own, and the learners are BCQ and CQL.
+    """
+    if isinstance(truth := world.truth, ContinuousWorld):
+        rules = {name: _of_rule(truth, name, actor) for name, actor in truth.rules.items()}
+        return rules | {
+            name: _of_learner(world, _trained(learner, training, seed))
+            for name, learner in LEARNERS.items()
+        }
     clusters = Clusters.fit(training.states, seed)
     states = clusters.nearest(training.states).numpy()
-    return _known(world.truth) | {
+    return _known(truth) | {
         name: of_clusters(world, clusters, _plan(training, states, len(clusters), caution))
         for name, caution in CAUTION.items()
     }
+
+
+def _kind(name: str) -> Kind:
+    return "mixture" if name.startswith(("half-", "quarter-")) else "rule"
+
+
+def _of_rule(truth: ContinuousWorld, name: str, actor: Actor) -> Candidate:
+    return Candidate(
+        lambda _, cohort: torch.from_numpy(truth.replay(actor, cohort)).float(),
+        truth.roll_out(actor),
+        _kind(name),
+    )
+
+
+def _trained(learner_class: type[Learner], log: Trajectories, seed: int) -> Learner:
+    learner = learner_class(
+        n_features=log.states.shape[1],
+        n_actions=log.n_actions,
+        seeds=[seed],
+        updates_per_epoch=min(UPDATES, 1 + len(log.actions) // ROWS_FOR_AN_UPDATE),
+    )
+    train(learner, log, epochs=1)
+    return learner
+
+
+def _of_learner(world: World, learner: Learner) -> Candidate:
+    def advice(states: Tensor) -> Tensor:
+        return learner.outputs_in_chunks(states)["probabilities"][0]
+
+    def step(now: Prepared, *_: Any) -> tuple[Tensor, None]:
+        return advice(torch.cat([now.observations, now.static], 1)), None
+
+    actor = prepared_actor(world.truth, world.preparation, step)
+    return Candidate(lambda log, _: advice(log.states), world.truth.roll_out(actor), "learned")
 
 
 @lru_cache(maxsize=2)
@@ -56,10 +111,12 @@ def _known(truth: Simulator) -> dict[str, Candidate]:
         "optimal": best,
     }
 
-    def candidate(table: np.ndarray) -> Candidate:
-        return Candidate(lambda _, hidden: torch.tensor(table[hidden]).float(), truth.solve(table))
+    def candidate(name: str, table: np.ndarray) -> Candidate:
+        return Candidate(
+            lambda _, hidden: torch.tensor(table[hidden]).float(), truth.solve(table), _kind(name)
+        )
 
-    return {name: candidate(table) for name, table in tables.items()}
+    return {name: candidate(name, table) for name, table in tables.items()}
 
 
 def _plan(log: Trajectories, states: np.ndarray, size: int, caution: float) -> Tensor:
@@ -87,5 +144,5 @@ def of_clusters(world: World, clusters: Clusters, table: Tensor) -> Candidate:
         return table[clusters.nearest(world.features(observations, traits))].numpy(), traits
 
     return Candidate(
-        lambda log, _: table[clusters.nearest(log.states)], world.truth.roll_out(actor)
+        lambda log, _: table[clusters.nearest(log.states)], world.truth.roll_out(actor), "learned"
     )

@@ -67,7 +67,7 @@ def _of_estimator(rows: pd.DataFrame) -> dict[str, float]:
         "supported_rmse": _rmse(rows[rows["ess"] >= SUPPORTED * rows["stays"]]),
         "rank_correlation": pd.Series(spearman).fillna(0).mean(),
         "optimum_better": (
-            rows.loc[rows["policy"] == "optimal", "joint_verdict"] == "better"
+            rows.loc[rows["policy"].isin(["optimal", "protocol"]), "joint_verdict"] == "better"
         ).mean(),
     }
 

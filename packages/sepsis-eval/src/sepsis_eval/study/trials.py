@@ -20,8 +20,10 @@ from sepsis_eval.importance import point_estimate
 from sepsis_eval.intervals import Bootstrap
 from sepsis_eval.panel import HEADLINE, fitted, sampled
 from sepsis_eval.study.candidates import candidates
-from sepsis_eval.study.worlds import WORLDS
+from sepsis_eval.study.worlds import PLANTED_WORLDS, WORLDS, World
 from sepsis_eval.weights import Weighted
+
+MOST_FITS = 10_000
 
 
 @dataclass(frozen=True)
@@ -29,14 +31,15 @@ class Study:
     """The defaults are the short form, of a few minutes.
 
     Args:
-        worlds: Names from `WORLDS`.
+        worlds: Names from `WORLDS` or `PLANTED_WORLDS`.
         fits: In each world, how many times other stays are drawn, and policies and the
             evaluator are fitted on them.
         logs: Judged logs for each fit. All get the headline estimate.
         sampling_logs: How many of those get the importance-sampling estimators too.
         fqe_logs: How many get FQE and the doubly robust estimators too.
         scale: Multiplies every number of stays.
-        seed: Studies with different seeds share no log.
+        seed: Studies with different seeds share no log, and no continuous world.
+        courses: For the planted worlds, the DATA whose feature courses they resample.
     """
 
     worlds: list[str] = field(default_factory=lambda: ["icu-sepsis", "diabetes"])
@@ -46,13 +49,17 @@ class Study:
     fqe_logs: int = 1
     scale: float = 1.0
     seed: int = 0
+    courses: str | None = None
 
     def __post_init__(self) -> None:
         require_positive(fits=self.fits, logs=self.logs, scale=self.scale)
         if min(self.sampling_logs, self.fqe_logs, self.seed) < 0:
             raise InputError("sampling_logs, fqe_logs and seed must be 0 or more.")
-        if not self.worlds or set(self.worlds) - set(WORLDS):
-            raise InputError(f"worlds must be among {list(WORLDS)}, not {self.worlds}.")
+        known = [*WORLDS, *PLANTED_WORLDS]
+        if not self.worlds or set(self.worlds) - set(known):
+            raise InputError(f"worlds must be among {known}, not {self.worlds}.")
+        if self.courses is None and set(self.worlds) & set(PLANTED_WORLDS):
+            raise InputError("Planted worlds need courses: the data whose features they resample.")
 
     def units(self) -> list["Unit"]:
         return [Unit(self, world, fit) for world in self.worlds for fit in range(self.fits)]
@@ -71,10 +78,16 @@ class Unit:
         """Unique within the study, and fit to be a file's name."""
         return re.sub(r"\W+", "-", f"{self.world} fit {self.fit}")
 
+    @property
+    def setting(self) -> World:
+        """The world as this fit draws it. Structure 0 is kept for tuning, and is never drawn."""
+        structure = 1 + MOST_FITS * self.study.seed + self.fit
+        return (WORLDS | PLANTED_WORLDS)[self.world].drawn(structure, self.study.courses)
+
 
 def run(unit: Unit) -> pd.DataFrame:
     """A row for each log, policy and estimator. The same unit always gives the same rows."""
-    study, world = unit.study, WORLDS[unit.world]
+    study, world = unit.study, unit.setting
     judged, other = (max(1, round(study.scale * n)) for n in (world.judged, world.other))
     entropy = np.random.SeedSequence([study.seed, unit.fit])
     seed, *log_seeds = map(int, entropy.generate_state(1 + study.logs))
@@ -91,7 +104,10 @@ def run(unit: Unit) -> pd.DataFrame:
             rows += [{"world": unit.world, "fit": unit.fit, "log": index, **row} for row in trials]
     table, truths = pd.DataFrame(rows), {name: each.true_value for name, each in policies.items()}
     return table.assign(
-        true_value=table["policy"].map(truths), true_clinicians=truths["clinicians"], stays=judged
+        kind=table["policy"].map({name: each.kind for name, each in policies.items()}),
+        true_value=table["policy"].map(truths),
+        true_clinicians=world.truth.clinicians_survival,
+        stays=judged,
     )
 
 

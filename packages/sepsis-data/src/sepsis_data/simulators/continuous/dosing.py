@@ -23,7 +23,7 @@ class DosingWorld(ContinuousWorld):
     """An action is 5 x fluid level + vasopressor level."""
 
     horizon = 18
-    step_hours = 4
+    step_hours: float | None = 4
     drugs = DRUGS
     action_grid = dict.fromkeys(DRUGS, len(LEVELS))
     placebo = (1, 0)  # The levels that a null twin's patients respond to, whatever they are given.

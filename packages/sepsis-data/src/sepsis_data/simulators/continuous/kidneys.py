@@ -22,7 +22,7 @@ class Kidneys(SilentWorld):
 
     def draw_structure(self, rng: np.random.Generator) -> None:
         super().draw_structure(rng)
-        self.panel = Panel(rng.integers(19, 27), factors=3, stale=0.5, rng=rng)
+        self.panel = Panel(int(rng.integers(19, 27)), factors=3, stale=0.5, rng=rng)
         self.features, self.units = [*SIGNS, *self.panel.names], SIGNS | self.panel.units
         self.turning_ratio, self.turning_pressure = rng.uniform(15, 17), rng.uniform(75, 79)
 

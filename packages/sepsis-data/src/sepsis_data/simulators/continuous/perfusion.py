@@ -25,7 +25,7 @@ class Perfusion(DosingWorld):
 
     def draw_structure(self, rng: np.random.Generator) -> None:
         super().draw_structure(rng)
-        self.panel = Panel(rng.integers(22, 29), factors=4, stale=1, rng=rng)
+        self.panel = Panel(int(rng.integers(22, 29)), factors=4, stale=1, rng=rng)
         self.features, self.units = [*SIGNS, *self.panel.names], SIGNS | self.panel.units
         self.squeeze = around(rng, 15)[0] * RATES / (RATES + 0.1)  # In mmHg, at each level.
         self.ischaemia, self.flooding, self.toxicity = around(rng, 0.018, 0.075, 0.33)

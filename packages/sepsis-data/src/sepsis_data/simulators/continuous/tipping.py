@@ -27,7 +27,7 @@ class Tipping(DosingWorld):
 
     def draw_structure(self, rng: np.random.Generator) -> None:
         super().draw_structure(rng)
-        self.panel = Panel(rng.integers(17, 24), factors=3, stale=0, rng=rng)
+        self.panel = Panel(int(rng.integers(17, 24)), factors=3, stale=0, rng=rng)
         self.features, self.units = [*SIGNS, *self.panel.names], SIGNS | self.panel.units
         self.shares = rng.dirichlet([30] * len(CORNERS))
         gains = rng.permutation(CORNERS > 0)[..., None]

@@ -1,6 +1,7 @@
 """What all continuous worlds share: a drawn structure, two twins, and rules to judge."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -33,7 +34,7 @@ class ContinuousWorld(Process):
     """
 
     kind: str
-    caveats = (SYNTHETIC,)
+    caveats: Sequence[str] = (SYNTHETIC,)
 
     def __init__(self, noise: float = 1.0, structure: int = 0, twin: str = "") -> None:
         require_noise(noise)
