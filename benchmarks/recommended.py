@@ -1,4 +1,4 @@
-"""The true survival under the `recommended` recipe's choice, over five logs of each world.
+"""The true survival under the `recommended` recipe's shipped policy, over five logs of each world.
 
 Runs are kept in the folder given, so a rerun resumes. Names after it pick worlds.
 """
@@ -31,15 +31,17 @@ folder, *worlds = sys.argv[1:]
 for world in worlds or WORLDS:
     runs = [trial(folder, world, seed) for seed in range(1, 6)]
     chosen = [run["policies"][0] for run in runs]
-    values = [each["true_value"] for each in chosen]
-    neural = [p["true_value"] for run in runs for p in run["policies"] if "cql" in p["name"]]
+    values = [each["shipped_true_value"] for each in chosen]
+    rows = [row for run in runs for row in run["policies"]]
+    neural = [row["shipped_true_value"] for row in rows if "cql" in row["name"]]
     summary = {
         "world": world,
         "clinicians": round(runs[0]["clinicians"]["true_value"], 4),
         "mean": round(np.mean(values), 4),
         "least": round(min(values), 4),
+        "judged": round(np.mean([each["true_value"] for each in chosen]), 4),
         "cql": round(np.mean(neural), 4),
-        "chosen": [each["name"] for each in chosen],
+        "chosen": [run["shipped"] for run in runs],
         "verdicts": [each["verdict"] for each in chosen],
     }
     print(json.dumps(summary), flush=True)

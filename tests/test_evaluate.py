@@ -24,6 +24,7 @@ def test_a_run_and_its_advice_are_judged_alike_on_unseen_patients(sepsis, ward, 
     judged = results("judged")
     assert judged["stays"] == results(ward_run)["split"]["test"]
     assert [row.pop("name") for row in judged["policies"]] == ["<b>advice", "sage-bcq"]
+    assert judged["learned_from"] == 120 - judged["stays"]
     assert judged["policies"][0] == judged["policies"][1]
     assert "<b>advice" not in Path("judged/report.html").read_text()
 

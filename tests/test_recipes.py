@@ -20,12 +20,14 @@ LEARNERS = [path.stem for path in sorted(CONFIGS.glob("learners/*.yaml"))]
 def test_recommended_beats_the_clinicians_and_refits_without_test_patients(sepsis):
     settings = [
         "cohort.episodes=2000",
+        "folds=null",
         "learners.cql.trainer.max_epochs=1",
         "learners.clone.trainer.max_epochs=2",
     ]
     sepsis("run", "recommended", "--data", "diabetes", "--out", "run", "--set", *settings)
     results = json.loads(Path("run/results.json").read_text())
     assert results["policies"][0]["true_value"] > results["clinicians"]["true_value"] + 0.2
+    assert (results["folds"], results["stays"]) == (None, 300)
     assert "refit/" in json.loads(Path("run/policies.json").read_text())["policies"][0]["learner"]
     assert len(load_parts(Path("run/private/states/refit/identity.pt"))["train"]) == 1700
 

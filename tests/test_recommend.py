@@ -24,7 +24,7 @@ def test_the_command_and_python_agree_without_the_private_folder(sepsis, ward_ru
     table.to_csv("new.csv", index=False)
     sepsis("recommend", "shared", "new.csv", "--out", "advice.parquet")
     advice = policy.recommend(table)
-    pd.testing.assert_frame_equal(pd.read_parquet("advice.parquet"), advice)
+    pd.testing.assert_frame_equal(pd.read_parquet("advice.parquet"), advice.assign(split="unknown"))
     assert list(advice)[:28] == ["stay", "step", *(f"p_{a}" for a in range(25)), "action"]
     assert (
         advice[["stay", "step"]].to_numpy().tolist() == table[["stay", "step"]].to_numpy().tolist()
@@ -70,7 +70,15 @@ def test_a_patient_unlike_the_training_data_is_flagged(policy, table):
     odd = policy.recommend(table.assign(map=table["map"].mask(table.index == 3, 250)))
     assert usual["unfamiliar"].mean() < 0.1
     assert (odd["unfamiliar"] > usual["unfamiliar"]).tolist() == (table.index == 3).tolist()
-    assert usual["clinicians_action"].between(0, 24).all()
+
+
+def test_the_clinicians_action_is_what_they_would_do(run_tiny, table):
+    table = table.drop(columns=["fluid", "vasopressor"]).assign(died=0)
+    table.assign(action=2 * (table["map"] < 75)).to_csv("habit.csv", index=False)
+    run_tiny("quickstart", Path("run"), "workers=1", data="habit.csv")
+    usual = load_policy("run").recommend(table)["clinicians_action"]
+    assert set(usual[table["map"] < 68]) == {2}
+    assert set(usual[table["map"] > 82]) == {0}
 
 
 def test_one_stay_is_drawn(sepsis, refusal, ward_run):

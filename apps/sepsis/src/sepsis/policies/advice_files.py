@@ -73,7 +73,7 @@ def read_advice(path: Path, cohort: Cohort, n_actions: int, unseen: bool = False
         "lacks advice in a stay that has some",
         cohort.steps,
     )
-    parts = table.get("split", pd.Series(NEW, table.index)).astype("string").fillna("")
+    parts = table.get("split", pd.Series(NEW, table.index)).astype("string").fillna(UNKNOWN_PART)
     parts = parts.str.strip().str.lower().replace(SPELLINGS)
     if not unseen:
         _require_known(parts, path)
@@ -86,7 +86,7 @@ def read_advice(path: Path, cohort: Cohort, n_actions: int, unseen: bool = False
 def _require_known(parts: pd.Series, path: Path) -> None:
     if odd := sorted(set(parts.unique()) - {*LEARNED, "test", HELD_OUT, NEW}):
         cause = (
-            "it came from a run without its private folder"
+            "a run cannot tell without its private folder"
             if odd[0] == UNKNOWN_PART
             else "split must be train, validation, test or new"
         )

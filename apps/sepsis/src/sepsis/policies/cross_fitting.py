@@ -49,7 +49,7 @@ class CrossFittedPolicy:
     def cross_fitted(self, cohort: Cohort) -> CrossFitted:
         """For the evaluator. Stays that are in no fold count as one more."""
         deciders = self._deciders(cohort)
-        neighbour = self._table(cohort, (deciders + 1) % len(self.by_fold))
+        neighbour = self._table(cohort, np.where(deciders + 1 < len(self.by_fold), deciders + 1, 0))
         folds = torch.tensor(np.unique(deciders, return_inverse=True)[1])
         return CrossFitted(self._table(cohort, deciders), folds, neighbour)
 

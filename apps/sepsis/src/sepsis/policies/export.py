@@ -16,16 +16,18 @@ FORMAT = 1
 def export(run: Path, policy: Policy, cohort: Cohort, out: Path) -> None:
     """Write steps.parquet, a row for each step, and export.json, which says what they mean."""
     policy.preparation.require_like_training(cohort)
-    parts, stays = OwnPatients.load(run).find(cohort)["part"], policy.encode(cohort)
+    found, stays = OwnPatients.load(run).find(cohort), policy.encode(cohort)
     stay, actions = stays.stay.numpy(), pd.Series(stays.actions.numpy(), dtype="Int64")
     steps = cohort.steps[["stay", "step"]].assign(
         patient=cohort.stays["patient"].to_numpy()[stay],
-        split=parts.to_numpy()[stay],
+        split=found["part"].to_numpy()[stay],
         action=actions.mask(actions < 0),
         reward=rewards(cohort, policy.reward).numpy(),
         terminal=stays.is_last.numpy(),
         died=cohort.stays["died"].to_numpy()[stay],
     )
+    if policy.folds:
+        steps["fold"] = found["fold"].astype("Int64").mask(found["fold"] < 0).array[stay]
     states = pd.DataFrame(stays.observations.numpy()).add_prefix("z_")
     space = policy.preparation.actions
     bins = {dose: levels.edges for dose, levels in space.levels.items()}

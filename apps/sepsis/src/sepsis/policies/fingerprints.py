@@ -57,8 +57,9 @@ class Fingerprints:
         by_chance = min(by_chance, np.isin(theirs, ours).sum())
         if (copied != NOBODY).sum() <= 2 * by_chance + 4 * np.sqrt(by_chance):
             copied = np.full(len(theirs), NOBODY)
-        share = (copied != NOBODY).sum() / max(is_rich_given.sum(), 1)
-        return cls(ours, theirs, copied, is_telling, min(share, 1.0))
+        could_tell = is_rich_given & ~np.isin(theirs, ours[~is_telling])
+        share = (copied != NOBODY).sum() / max(could_tell.sum(), 1)
+        return cls(ours, theirs, copied, is_telling, share)
 
     def twins(self, parts: np.ndarray) -> np.ndarray:
         """(M,) for stays too plain to tell apart, an own stay that is the same, or `NOBODY`.
