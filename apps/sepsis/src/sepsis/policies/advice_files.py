@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sepsis.policies.advice_keys import read_with_keys
 from sepsis.policies.own_patients import LEARNED, NEW, UNKNOWN_PART
 from sepsis.running.folder import HELD_OUT
 from sepsis.tables import inert
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
-from sepsis_data.tables import read_frame
 
 TOLERANCE = 1e-3  # Of a row's sum, for each action: probabilities are often saved rounded.
 SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "testing": "test"}
@@ -35,7 +35,7 @@ class Advice:
 
 def read_advice(path: Path, cohort: Cohort, n_actions: int, unseen: bool = False) -> Advice:
     """`unseen` states that the policy did not learn from patients whose `split` does not say."""
-    table = read_frame(path).rename(columns=lambda name: str(name).strip().lower())
+    table = read_with_keys(path, cohort)
     columns = [f"p_{action}" for action in range(n_actions)]
     given = [name for name in table if re.fullmatch(r"p_\d+", name)]
     if missing := [name for name in ("stay", "step") if name not in table]:
