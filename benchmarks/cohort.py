@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
-from harness import ROOT, conclude, last_json_line, seconds
+from harness import OPEN_DATA, conclude, last_json_line, seconds
 
 from sepsis_data.databases import source_files
 from sepsis_data.files import atomic
@@ -101,8 +101,7 @@ def measure(folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    demos = os.environ.get("SEPSIS_TEST_DATA", ROOT.parent / "shared" / "data")
-    parser.add_argument("--demos", type=Path, default=demos)
+    parser.add_argument("--demos", type=Path, default=OPEN_DATA)
     parser.add_argument("--sources", nargs="+", choices=SHIFTS, default=list(SHIFTS))
     parser.add_argument("--copies", nargs="+", type=int, default=[60, 200])
     parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir()) / "sepsis-copies")

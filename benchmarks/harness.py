@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from pathlib import Path
 import psutil
 
 ROOT = Path(__file__).resolve().parent.parent
+OPEN_DATA = Path(os.environ.get("SEPSIS_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 
 def peer_python(requirements):
@@ -18,17 +20,37 @@ def peer_python(requirements):
 
     `requirements` names a file in this folder. PEER_PYTHON names a ready interpreter instead.
     """
-    if ready := os.environ.get("PEER_PYTHON"):
-        return Path(ready)
+
+    def install(folder, path):
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        pip = [folder / "bin" / "python", "-m", "pip"]
+        subprocess.run([*pip, "install", "--quiet", "-r", path], check=True)
+
+    return os.environ.get("PEER_PYTHON") or _environment(requirements, install) / "bin" / "python"
+
+
+def peer_rscript(requirements):
+    """As `peer_python`, for R packages from conda-forge. PEER_RSCRIPT names a ready Rscript."""
+
+    def install(folder, path):
+        if not shutil.which("micromamba"):
+            sys.exit(f"Install micromamba, or set PEER_RSCRIPT to an Rscript that has {path.name}.")
+        shutil.rmtree(folder, ignore_errors=True)
+        create = ["micromamba", "create", "--yes", "--quiet", "--channel", "conda-forge"]
+        subprocess.run([*create, "--prefix", folder, "--file", path], check=True, stdout=sys.stderr)
+
+    return os.environ.get("PEER_RSCRIPT") or _environment(requirements, install) / "bin" / "Rscript"
+
+
+def _environment(requirements, install):
     requirements = ROOT / "benchmarks" / requirements
     folder = ROOT / f".venv-{requirements.stem}"
-    python, stamp = folder / "bin" / "python", folder / "installed.txt"
+    stamp = folder / "installed.txt"
     if not stamp.exists() or stamp.read_text() != requirements.read_text():
         print(f"Installing {requirements.name} into {folder.name}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", "-r", requirements], check=True)
+        install(folder, requirements)
         stamp.write_text(requirements.read_text())
-    return python
+    return folder
 
 
 def last_json_line(*command):

@@ -5,14 +5,13 @@ last line's `ratio` is forward filling's RMSE over the imputer's, in the worst c
 """
 
 import argparse
-import os
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from harness import ROOT, conclude
+from harness import OPEN_DATA, conclude
 from lightning import Trainer, seed_everything
 
 from sepsis.running.lightning_cli import silence_advice
@@ -72,8 +71,7 @@ def compare(imputer, stays, hidden, medians):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    data = Path(os.environ.get("SEPSIS_TEST_DATA", ROOT.parent / "shared" / "data"))
-    parser.add_argument("folder", nargs="?", type=Path, default=data / "physionet-2019")
+    parser.add_argument("folder", nargs="?", type=Path, default=OPEN_DATA / "physionet-2019")
     parser.add_argument("--patients", type=int, default=3000, help="To train on, and to score.")
     arguments = parser.parse_args()
     if not (files := source_files(arguments.folder)):

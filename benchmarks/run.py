@@ -4,7 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-NAMES = ["graph", "bcq", "learners", "encoders", "ope", "ope_scale", "fqe", "cohort", "triplet"]
+NAMES = ["graph", "bcq", "learners", "encoders", "ope", "ope_scale", "cohort", "triplet"]
+NAMES += ["trials", "longitudinal"]
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

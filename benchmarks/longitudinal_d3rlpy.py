@@ -1,4 +1,4 @@
-"""d3rlpy's side of fqe.py. Runs in the peers' environment."""
+"""d3rlpy's side of longitudinal.py. Runs in the peers' environment."""
 
 import json
 import sys
