@@ -107,3 +107,14 @@ def test_logs_that_left_nobody_out_pool_and_can_be_pooled_again(tmp_path):
     pooled = Cohort.load(tmp_path / "all")
     assert pooled.stays["source"].value_counts().tolist() == [3, 3, 3]
     assert (len(pooled.steps), len(pooled.excluded)) == (sum(len(log.steps) for log in logs), 0)
+
+
+@pytest.mark.parametrize(
+    ("arms", "options", "term"),
+    [("bc", {}, "action 0"), ("ab", {"outcome": "stroke"}, "the event")],
+)
+def test_tables_with_other_treatments_or_outcomes_are_not_pooled(arms, options, term):
+    frame = pd.DataFrame({"action": ["a", "b"], "died": [0, 1], "stroke": [1, 0], "age": [50, 60]})
+    other = read_table(frame.assign(action=list(arms), age=70), TableOptions(**options))
+    with pytest.raises(InputError, match=f"differ in {term}"):
+        pool([read_table(frame), other])

@@ -100,6 +100,8 @@ def _terms(cohort: Cohort) -> dict[str, Any]:
         "the meaning of actions": settings.get("action_grid") or "not known",
         "scale": "standardised" if cohort.source.endswith("-scaled") else "as measured",
         **{name: settings[name] for name in stated if settings.get(name) is not None},
+        "the event to avoid": (cohort.outcome_name or "death").lower(),
+        **{f"action {n}": label.lower() for n, label in enumerate(cohort.action_labels)},
         **{f"the unit of {name}": unit.lower() for name, unit in columns.units.items()},
         **{f"column {name}": "text" if name in labels else "numbers" for name in described},
     }

@@ -23,6 +23,7 @@ def execute(data: str, out: str, **options: Any) -> None:
     cohort.save(out, {"cohort.html": cohort_page(cohort)})
     for reason, count in cohort.exclusions.items():
         print(f"{count:>9,} left out: {reason}")
-    steps, deaths = len(cohort.steps), cohort.stays["died"].sum()
-    print(f"{len(cohort.stays):>9,} stays kept, with {steps:,} steps and {deaths:,} deaths")
+    steps, events = len(cohort.steps), cohort.stays["died"].sum()
+    what = f"with the outcome {cohort.outcome_name}" if cohort.outcome_name else "deaths"
+    print(f"{len(cohort.stays):>9,} stays kept, with {steps:,} steps and {events:,} {what}")
     print(f"Cohort page: {Path(out) / 'cohort.html'}")
