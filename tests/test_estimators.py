@@ -10,9 +10,11 @@ def test_the_study_tabulates_each_estimator_and_resumes(sepsis, monkeypatch):
     sepsis("run", "estimators", "--out", "run", "--set", *TINY)
     results = json.loads(Path("run/results.json").read_text())
     rows = {row["estimator"]: row for row in results["estimators"]}
-    assert {"is", "pdis", "wis", "pdwis", "dr", "wdr", "fqe", "model-based"} == set(rows)
-    assert (rows["model-based"]["logs"], rows["fqe"]["logs"]) == (2, 1)
-    assert all(row["rmse"] >= abs(row["bias"]) for row in rows.values())
+    assert {"is", "pdis", "wis", "pdwis", "dr", "wdr", "fqe", "orthogonal"} == set(rows)
+    assert (rows["orthogonal"]["logs"], rows["fqe"]["logs"]) == (2, 1)
+    assert rows["orthogonal"]["rank_correlation"] > 0.5
+    assert (rows["orthogonal"]["shown"], rows["fqe"]["shown"]) == (1, 0)
+    assert [row["kind"] for row in results["kinds"]] == ["rule", "mixture", "learned"]
     assert len(results["judged_policies"]) >= 10
     assert ">nan" not in Path("run/report.html").read_text()
 

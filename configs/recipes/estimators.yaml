@@ -1,9 +1,9 @@
-description: Every off-policy estimator against the truth, on both simulators.
+description: Every off-policy estimator against the truth, in simulated worlds.
 pipeline: estimators
 study:
-  worlds: [icu-sepsis, diabetes]
-  fits: 1 # draws of the other stays, on which policies and models are fitted
-  logs: 5 # judged logs for each fit
-  sampling_logs: 5 # of those, how many get importance sampling too
+  worlds: [perfusion, perfusion-null, icu-sepsis]
+  fits: 1 # draws of a world's structure, and of the other stays on which policies are learned
+  logs: 3 # judged logs for each fit
+  sampling_logs: 3 # of those, how many get importance sampling too
   fqe_logs: 1 # and how many get FQE and the doubly robust estimators
   seed: 0

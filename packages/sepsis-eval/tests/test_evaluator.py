@@ -51,12 +51,16 @@ def test_verdicts_and_intervals_hold_the_truth(results, judged):
     assert verdicts["random"] == "worse"
     assert verdicts["likeliest"] == "better"
     assert results["self_check"]["passed"]
+    assert (results["working_model"]["name"], results["behaviour"]["cross_fitted"]) == (
+        "counts",
+        False,
+    )
 
 
 def test_the_steadier_estimators_recover_the_clinicians(results):
     estimates = results["policies"][1]["estimates"]
-    assert list(estimates) == ["is", "pdis", "wis", "pdwis", "dr", "wdr", "fqe", "model-based"]
-    for name in ("wis", "dr", "wdr", "fqe", "model-based"):
+    assert list(estimates) == ["is", "pdis", "wis", "pdwis", "dr", "wdr", "fqe", "orthogonal"]
+    for name in ("wis", "dr", "wdr", "fqe", "orthogonal"):
         assert estimates[name]["value"] == pytest.approx(results["clinicians"]["value"], abs=0.05)
     bounds = results["policies"][1]["diagnostics"]["lower_bounds"]
     assert 0.3 < bounds["concentration"] < bounds["bca"] < results["clinicians"]["value"]
@@ -71,12 +75,26 @@ def test_the_quick_estimate_is_the_headline_whatever_else_is_judged(evaluator, j
     assert (quick.value, quick.low, quick.high) == (row["value"], row["low"], row["high"])
 
 
-def test_comparing_several_policies_widens_their_differences(results):
-    row = results["policies"][0]
-    assert row["difference"]["value"] == pytest.approx(
-        row["value"] - results["clinicians"]["value"]
-    )
-    assert row["difference"]["low"] < row["low"] - results["clinicians"]["value"]
+def test_only_intervals_that_cover_are_shown(results):
+    good, usual, bad = (row["estimates"] for row in results["policies"])
+    shown = {name for name, estimate in usual.items() if estimate["low"] is not None}
+    assert shown == {"wis", "dr", "wdr", "orthogonal"}
+    assert results["policies"][2]["ess"] < 100
+    assert bad["wis"]["low"] is good["fqe"]["low"] is None
+
+
+def test_contrasts_and_simultaneous_intervals_follow_from_the_differences(results, judged):
+    rows = dict(zip(judged[1], results["policies"], strict=True))
+    truths = dict(zip(judged[1], judged[2], strict=True))
+    pairs = [(row["first"], row["second"]) for row in results["contrasts"]]
+    assert pairs == [("good", "usual"), ("good", "bad"), ("usual", "bad")]
+    for (first, second), row in zip(pairs, results["contrasts"], strict=True):
+        assert row["value"] == pytest.approx(rows[first]["value"] - rows[second]["value"])
+        assert row["low"] < truths[first] - truths[second] < row["high"]
+    alone, jointly = rows["good"]["difference"], rows["good"]["simultaneous"]
+    assert alone["value"] == pytest.approx(rows["good"]["value"] - results["clinicians"]["value"])
+    widths = [each["high"] - each["low"] for each in (alone, jointly)]
+    assert widths[1] / widths[0] == pytest.approx(2.394 / 1.960, abs=1e-3)
 
 
 def test_the_judged_stays_can_do_alone_and_a_seed_repeats(judged):
@@ -88,15 +106,14 @@ def test_the_judged_stays_can_do_alone_and_a_seed_repeats(judged):
     assert first.low < truths[0] < first.high
 
 
-def test_another_population_fails_the_self_check_and_keeps_its_own_value(evaluator, judged):
+def test_another_population_is_judged_by_models_of_its_own(evaluator, judged):
     log, policies, _ = judged
     frail = replace(log, survived=log.survived * (torch.arange(len(log)) % 2))
     found = evaluator.judge(frail, {"usual": policies["usual"]}, fqe=False)
     [row] = found["policies"]
-    assert not found["self_check"]["passed"]
+    assert found["behaviour"]["cross_fitted"]
     assert row["value"] == pytest.approx(found["clinicians"]["value"], abs=0.03)
     assert row["verdict"] == "undecided"
-    assert any("did not recover" in reason for reason in row["reasons"])
 
 
 def test_baselines_know_neither_the_future_nor_the_action(evaluator, judged):
@@ -118,8 +135,8 @@ def test_an_action_that_nobody_took_is_never_called_better(make_log):
     [row] = Evaluator.fit().judge(log, {"never": never}, fqe=False)["policies"]
     assert (row["verdict"], row["ess"]) == ("undecided", 0)
     assert row["high"] - row["low"] > 0.3
-    assert (row["estimates"]["wis"]["low"], row["estimates"]["wis"]["high"]) == (0, 1)
-    assert any("No clinician took 100%" in reason for reason in row["reasons"])
+    assert row["estimates"]["wis"] == {"value": None, "low": None, "high": None}
+    assert any("100% of the policy's departures" in reason for reason in row["reasons"])
 
 
 @pytest.mark.parametrize(
@@ -142,7 +159,7 @@ def test_tiny_logs_of_survivors_are_undecided(make_log, lengths, n_actions, unkn
     for row in found["policies"] + found["baselines"]:
         assert row["verdict"] == "undecided"
         assert "A verdict needs" in row["reasons"][0]
-        for each in (found["clinicians"], *row["estimates"].values()):
+        for each in (found["clinicians"], row):
             assert 0 <= each["low"] <= each["value"] <= each["high"] <= 1
             assert each["high"] - each["low"] > 0.1
     propensities = evaluator.propensities(log)

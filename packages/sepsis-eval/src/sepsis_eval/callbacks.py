@@ -18,7 +18,7 @@ class OffPolicyScores(Callback):
 
     The module has a list `seeds`, and its steps return "probabilities" and perhaps "q", both
     (seeds, N, K). Batches without propensities are not scored. WIS is undefined for a policy
-    that would have followed no stay; it is then logged as 0, so that nothing is chosen by it.
+    that would have followed no stay; nothing is then logged for it.
 
     Args:
         estimators: Any of "is", "pdis", "wis", "pdwis", "dr", "wdr" and "ess". The doubly robust
@@ -53,7 +53,7 @@ class OffPolicyScores(Callback):
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self.estimates.update_called:
             for name, values in self.estimates.compute().items():
-                _log_seeds(pl_module, name, values.nan_to_num())
+                _log_seeds(pl_module, name, values)
             self.estimates.reset()
         if self.softmax_q is not None and self.softmax_q.update_called:
             scores = self.softmax_q.compute()
@@ -111,7 +111,8 @@ class TrainingCourse(Callback):
 def _log_seeds(module: Any, name: str, values: Tensor) -> None:
     # torchmetrics squeezes the result of a single seed.
     for seed, value in zip(module.seeds, values.reshape(-1), strict=True):
-        _log(module, f"{name}/seed_{seed}", value)
+        if not value.isnan():
+            _log(module, f"{name}/seed_{seed}", value)
 
 
 def _log(module: LightningModule, name: str, value: Tensor) -> None:

@@ -33,7 +33,7 @@ def checked(probabilities: Tensor, log: Trajectories, name: str = "The policy") 
                 f"{name} has {fault} in {int(rows.sum()):,} row(s). The first is row {row + 1:,} "
                 f"(step {int(log.step[row])} of its stay), whose sum is {float(sums[row]):.4g}."
             )
-    return table / sums[:, None]
+    return table if (sums - 1).abs().max() < 1e-5 else table / sums[:, None]
 
 
 def checked_log(log: Trajectories, like: Trajectories | None = None) -> Trajectories:

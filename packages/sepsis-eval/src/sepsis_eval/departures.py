@@ -8,7 +8,7 @@ from torch import Tensor
 
 from sepsis_data.privacy import FEWEST
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.diagnostics import RARE
+from sepsis_eval.overlap import RARE
 from sepsis_eval.weights import logged
 
 

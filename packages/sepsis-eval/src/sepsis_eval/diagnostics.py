@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+import torch
 from scipy.special import chdtrc
 from torch import Tensor
 
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.intervals import Estimate, survival
-from sepsis_eval.weights import Weighted, logged
+from sepsis_eval.intervals import survival
+from sepsis_eval.weights import Weighted
 
-RARE = 0.01
+BIN_EDGES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 BANDS = 5
 STAYS_IN_A_BAND = 30
 TOLERATED = 0.02  # A miss in survival that is never held against a model, however large the log.
@@ -26,31 +27,6 @@ def weight_concentration(log: Weighted) -> dict[str, float]:
         "top_percent_weight_share": float(shares[: -(-len(shares) // 100)].sum()),
         "stays_followed": float(np.isfinite(log.log_weights[log.last]).mean()),
     }
-
-
-def support(probabilities: Tensor, behaviour: Tensor, log: Trajectories) -> dict[str, float]:
-    """How often the policy does what the clinicians did, and what they do under 1% of the time."""
-    known = log.actions != UNKNOWN
-    return {
-        "agreement": float(logged(probabilities, log, 0.0)[known].mean()),
-        "rare_actions": rare_share(probabilities, behaviour),
-    }
-
-
-def rare_share(probabilities: Tensor, behaviour: Tensor) -> float:
-    return float((probabilities * (behaviour < RARE)).sum() / len(behaviour))
-
-
-def e_value(difference: Estimate, clinicians: float) -> float:
-    """How strong a hidden confounder must be to bring the interval to no difference.
-
-    It is the risk ratio that the confounder would need with both following the policy and death:
-    VanderWeele and Ding 2017, "Sensitivity Analysis in Observational Research". 1 means none.
-    """
-    nearest = min(max(0.0, difference.low), difference.high)
-    risks = np.clip([1 - clinicians, 1 - clinicians - nearest], 1e-3, 1)
-    ratio = risks.max() / risks.min()
-    return float(ratio + np.sqrt(ratio * (ratio - 1)))
 
 
 def self_check(predicted: np.ndarray, log: Trajectories) -> dict[str, Any]:
@@ -79,3 +55,20 @@ def self_check(predicted: np.ndarray, log: Trajectories) -> dict[str, Any]:
     count = min(BANDS, max(1, len(log) // STAYS_IN_A_BAND))
     overall, bands = compared(order), [compared(each) for each in np.array_split(order, count)]
     return {**overall, "bands": bands, "passed": not (misses([overall]) or misses(bands))}
+
+
+def calibration_bins(probabilities: Tensor, actions: Tensor) -> list[dict[str, float]]:
+    """For each range of probability: its mean, how often such actions were taken, and a count."""
+    known = actions != UNKNOWN
+    table = probabilities[known]
+    bins, size = torch.bucketize(table, torch.tensor(BIN_EDGES)), len(BIN_EDGES) + 1
+    counts = bins.flatten().bincount(minlength=size)
+    predicted = bins.flatten().bincount(table.flatten().double(), size)
+    taken = bins.gather(1, actions[known, None]).flatten().bincount(minlength=size)
+    return [
+        {"predicted": total / count, "observed": hits / count, "count": count}
+        for total, hits, count in zip(
+            predicted.tolist(), taken.tolist(), counts.tolist(), strict=True
+        )
+        if count
+    ]

@@ -1,127 +1,194 @@
 """Judges any policies on a log of stays."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from itertools import combinations
 from typing import Any, Self
 
+import pandas as pd
 import torch
 from torch import Tensor
 
 from sepsis_data.console import progress
+from sepsis_data.threads import threads_at_most
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.case import Case
+from sepsis_eval.blas import one_blas_thread
+from sepsis_eval.case import Case, Judged
 from sepsis_eval.checks import checked, checked_log
-from sepsis_eval.cross_fitted import CrossFitted
-from sepsis_eval.fqe import cross_fit
+from sepsis_eval.cross_fitted import CrossFitted, table_of
+from sepsis_eval.diagnostics import calibration_bins
+from sepsis_eval.headline import Headline
 from sepsis_eval.intervals import Bootstrap, Estimate
-from sepsis_eval.models import Models
-from sepsis_eval.panel import panel
-from sepsis_rl.behaviour.calibration import calibration_bins
-
-STACK = 8  # Policies whose FQE networks train together.
+from sepsis_eval.panel import weighted_logs
+from sepsis_eval.results import checks_row, subgroup_rows, verdict_row
+from sepsis_eval.sensitivity import Confounding
+from sepsis_eval.weights import logged
+from sepsis_rl.nuisance import UsualCare
 
 
 class Evaluator:
     """Models of the clinicians and of survival, shared by all policies and logs.
 
     A log holds every feature that the cohort has, scaled. A policy is an (N, K) table with the
-    action probabilities at each of the log's rows. Evaluation runs on the CPU.
+    action probabilities at each of the log's rows, or a `CrossFitted`. It runs on the CPU.
     """
 
-    def __init__(self, models: Models | None, seed: int = 0) -> None:
-        self.models, self.seed = models, seed
+    def __init__(self, other: Trajectories | None, seed: int, grid: Sequence[int]) -> None:
+        self.other, self.seed, self.grid = other, seed, grid
+        self._models: UsualCare | None = None
         self._latest: tuple[Trajectories, Case] | None = None
 
     @classmethod
-    def fit(cls, other: Trajectories | None = None, seed: int = 0) -> Self:
-        """`other` shares no patient with the stays to be judged; policies may have learned from it.
+    def fit(
+        cls, other: Trajectories | None = None, seed: int = 0, grid: Sequence[int] = ()
+    ) -> Self:
+        """An evaluator, which fits its models when they are first needed.
 
-        Without it, or if it has under half as many stays as a log, the models come from that log.
+        Args:
+            other: Stays of other patients than those to be judged. Policies may have learned from
+                them. Without them, if they are fewer than a log's, or if they foretell its
+                survival badly, the models are cross-fitted on that log.
+            seed: Of the folds, the models and the resamples.
+            grid: The levels of each drug, slowest-changing first, where actions are doses. By
+                default it is inferred from how the clinicians choose.
         """
-        if other is None or (other.actions == UNKNOWN).all():
-            return cls(None, seed)
-        return cls(Models.fit(checked_log(other), seed), seed)
+        is_empty = other is None or (other.actions == UNKNOWN).all()
+        return cls(None if other is None or is_empty else checked_log(other), seed, grid)
 
-    def estimate(self, log: Trajectories, policies: Sequence[Tensor]) -> list[Estimate]:
-        """The headline alone, for each policy."""
-        case, names = self.case(log), (f"Policy {i + 1}" for i in range(len(policies)))
-        tables = (checked(each, log, name) for name, each in zip(names, policies, strict=True))
-        with progress() as bars:
-            tracked = bars.track(tables, len(policies), description="Estimating values")
-            return [case.headline(table).estimate() for table in tracked]
+    def headlines(self, log: Trajectories, policies: Sequence[Judged]) -> list[Headline]:
+        """The headline alone: each policy's `difference()`, `estimate()` and `verdict`."""
+        named = {f"Policy {i + 1}": policy for i, policy in enumerate(policies)}
+        tables = [_checked(policy, log, name) for name, policy in named.items()]
+        return self.case(log).headlines(tables)
+
+    def estimate(self, log: Trajectories, policies: Sequence[Judged]) -> list[Estimate]:
+        """Each policy's survival, by the headline."""
+        return [headline.estimate() for headline in self.headlines(log, policies)]
 
     def judge(
-        self, log: Trajectories, policies: Mapping[str, Tensor | CrossFitted], fqe: bool = True
+        self,
+        log: Trajectories,
+        policies: Mapping[str, Judged],
+        fqe: bool = True,
+        features: Sequence[str] | None = None,
+        groups: Mapping[str, pd.Series] | None = None,
     ) -> dict[str, Any]:
         """Every estimate, verdict and diagnostic, as JSON values that hold no patient's row.
 
-        `fqe=False` leaves out FQE and the doubly robust estimators, which take most of the time.
+        Args:
+            log: The stays to judge on.
+            policies: By name.
+            fqe: Whether to add FQE and the doubly robust estimators to the other estimates.
+            features: The names of the columns of `log.states`.
+            groups: For each way to group the stays, (B,) labels that were known at the first
+                decision. The first policy is judged within each group too.
         """
-        own = {n: p.probabilities if isinstance(p, CrossFitted) else p for n, p in policies.items()}
-        tables = [checked(each, log, f"Policy {name!r}") for name, each in own.items()]
+        given = [_checked(policy, log, f"Policy {name!r}") for name, policy in policies.items()]
         case, baselines = self.case(log), self.baselines(log)
-        families = [len(policies)] * len(policies) + [len(baselines)] * len(baselines)
-        panels = self._panels(case, [*tables, *baselines.values()], families, fqe)
-        rows = [
-            {"name": n, **each} for n, each in zip([*policies, *baselines], panels, strict=True)
-        ]
-        behaviour, setting = case.models.behaviour, case.setting
+        names, judged = [*policies, *baselines], [*given, *baselines.values()]
+        families = [len(given)] * len(given) + [len(baselines)] * len(baselines)
+        features = features or [f"feature {i}" for i in range(case.log.states.shape[1])]
+        bootstrap, rows = Bootstrap(case.log.patients.numpy(), seed=self.seed), []
+        tables = [table_of(policy) for policy in judged]
+        with progress() as bars, _second_thread() as beside:
+            task = bars.add_task("Judging policies", total=None)
+            pending = beside.submit(case.headlines, judged)
+            weighted = weighted_logs(case, tables, fqe, self.seed)
+            confounding = Confounding.fit(case.log, case.usual.behaviour, features)
+            hidden, headlines = (
+                confounding if case.log.behaviour is None else None,
+                pending.result(),
+            )
+            is_sound = groups and given and headlines[0].is_defined
+            within = (
+                beside.submit(subgroup_rows, case, given[0], groups or {}) if is_sound else None
+            )
+            for i in bars.track(range(len(names)), task_id=task):
+                verdict = verdict_row(headlines[i], hidden, families[i])
+                checks = checks_row(
+                    case, headlines[i], tables[i], next(weighted), bootstrap, families[i]
+                )
+                rows.append({"name": names[i], **verdict, **checks})
         return {
             "clinicians": asdict(case.clinicians),
-            "policies": rows[: len(policies)],
-            "baselines": rows[len(policies) :],
-            "behaviour": {
-                "model": behaviour.chosen,
-                "log_likelihoods": dict(behaviour.log_likelihoods),
-                "calibration": calibration_bins(case.behaviour, case.log.actions),
-                "cross_fitted": case.is_alone,
-            },
-            "self_check": {
-                **case.self_check,
-                "states": len(case.models.abstraction),
-                "ambiguity": setting.ambiguity,
-                "misfit": setting.misfit,
-            },
+            "policies": rows[: len(given)],
+            "baselines": rows[len(given) :],
+            "contrasts": [
+                {"first": names[i], "second": names[j], **headlines[i].contrast(headlines[j])}
+                for i, j in combinations(range(len(given)), 2)
+            ],
+            "subgroups": within.result() if within else [],
+            "balance": confounding.balance(),
+            **_models_row(case),
             "stays": len(log),
-            "patients": setting.patients,
+            "patients": len(case.log.patients.unique()),
         }
 
     def propensities(self, log: Trajectories) -> Tensor:
         """(N,) the clinicians' probability of each logged action; 1 where it is unknown."""
-        return self.case(log).propensities
+        case = self.case(log)
+        return logged(case.usual.behaviour, case.log, 1.0)
 
     def baselines(self, log: Trajectories) -> dict[str, Tensor]:
         """Three naive policies, as (N, K) tables. No row depends on a later one, or on its action.
 
-        "likeliest" uses the model behind the latest log, so it can be rolled out as it was judged.
+        "likeliest" uses the models behind the latest log, so it can be rolled out as it was judged.
         """
-        case, log = self._latest[1] if self._latest else self.case(log), log.to("cpu")
-        clinicians = case.models.behaviour(log)
+        judged, case = self._latest or (log, self.case(log))
+        usual = case.usual if log is judged else case.models.predict(log.to("cpu"))
+        actions, shape = torch.eye(log.n_actions), usual.behaviour.shape
         return {
-            "no-drugs": log.one_hot(torch.zeros_like(log.actions)).float(),
-            "random": torch.full_like(clinicians, 1 / log.n_actions),
-            "likeliest": log.one_hot(clinicians.argmax(1)).float(),
+            "no-drugs": actions[0].expand(shape),
+            "random": actions.mean(0).expand(shape),
+            "likeliest": actions[usual.behaviour.argmax(1)],
         }
 
     def case(self, log: Trajectories) -> Case:
         """The log with its models. The latest is kept, so that calls on one log share work."""
         if self._latest is None or self._latest[0] is not log:
-            models = self.models
-            stays = checked_log(log, like=models.log if models else None)
-            if models is None or 2 * len(models.log) < len(stays):
-                models = Models.fit(stays, self.seed)
-            self._latest = log, Case(stays, models, self.seed, is_alone=models is not self.models)
+            self._latest = log, self._new_case(checked_log(log, like=self.other))
         return self._latest[1]
 
-    def _panels(
-        self, case: Case, tables: list[Tensor], families: list[int], fqe: bool
-    ) -> list[dict[str, Any]]:
-        bootstrap, panels = Bootstrap(case.log.patients.numpy(), seed=self.seed), []
-        with progress() as bars:
-            for i in bars.track(range(len(tables)), description="Judging policies"):
-                if fqe and i % STACK == 0:
-                    stack = torch.stack(tables[i : i + STACK])
-                    fits = cross_fit(case.log, stack, case.prognosis, self.seed)
-                fit = (fits.q[i % STACK], fits.values[i % STACK]) if fqe else None
-                panels.append(panel(case, tables[i], fit, bootstrap, families[i]))
-        return panels
+    def _new_case(self, log: Trajectories) -> Case:
+        if self.other is not None and len(self.other) >= len(log):
+            self._models = self._models or UsualCare.fit(self.other, self.seed)
+            case = Case(log, self._models, False, self.grid)
+            if case.self_check["passed"]:
+                return case
+        return Case(log, UsualCare.fit(log, self.seed), True, self.grid)
+
+
+@contextmanager
+def _second_thread() -> Iterator[ThreadPoolExecutor]:
+    """Work on small tensors gains more from running side by side than from sharing the cores."""
+    half = torch.get_num_threads() // 2
+    with threads_at_most(half), one_blas_thread(), ThreadPoolExecutor(1) as executor:
+        yield executor
+
+
+def _checked(policy: Judged, log: Trajectories, name: str) -> Judged:
+    if isinstance(policy, CrossFitted):
+        return replace(policy, probabilities=checked(policy.probabilities, log, name))
+    return checked(policy, log, name)
+
+
+def _models_row(case: Case) -> dict[str, Any]:
+    models, is_known = case.models, case.log.behaviour is not None
+    return {
+        "working_model": {
+            "name": "counts" if models.states else "nested-mean",
+            "states": len(models.states) if models.states else None,
+            "dose_grid": None if models.states else list(case.doses.grid) or None,
+        },
+        "behaviour": {
+            "model": "known" if is_known else max(models.blend, key=models.blend.__getitem__),
+            "blend": models.blend,
+            "log_likelihoods": models.log_likelihoods,
+            "predictability": case.predictability,
+            "calibration": calibration_bins(case.usual.behaviour, case.log.actions),
+            "cross_fitted": case.is_alone,
+        },
+        "self_check": case.self_check,
+    }

@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.weights import outcomes
-from sepsis_rl.behaviour import with_decisions
-from sepsis_rl.behaviour.inputs import hold_out, with_history
-from sepsis_rl.behaviour.training import train
+from sepsis_eval.weights import model_values, outcomes
 from sepsis_rl.learner import Learner
 from sepsis_rl.networks import StackedMLP, taken
+from sepsis_rl.nuisance.history import chunks, history, patient_folds, sample_stays
+from sepsis_rl.nuisance.training import train
 from sepsis_rl.transitions import Transitions
 
 MAX_UPDATES = 1_000
 ROWS_FOR_AN_UPDATE = 10
+TRAINING_ROWS = 128 * MAX_UPDATES  # As many as its minibatches can hold.
+CACHED_ROWS = 1_024
 
 
 class FittedQ(Learner):
@@ -73,41 +74,59 @@ def _logits(network: StackedMLP, states: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True, eq=False)
-class CrossFit:
-    """FQE of P policies on each half of a log's patients.
+class CrossFitQ:
+    """FQE of some policies on each half of a log's patients.
 
     Attributes:
-        q: (P, N, K) each row's Q-values, by the fit that did not see its patient.
-        values: (P, 2) each fit's estimate of the policy's value.
+        guess: (N,) a first guess at the chance of survival.
+        halves: (B,) the half of each stay, 0 or 1.
+        learners: For each half, the fit that did not see it.
     """
 
-    q: Tensor
-    values: Tensor
+    log: Trajectories
+    guess: Tensor
+    halves: Tensor
+    learners: list[FittedQ]
+
+    @classmethod
+    def fit(
+        cls, log: Trajectories, policies: Sequence[Tensor], guess: Tensor, seed: int = 0
+    ) -> Self:
+        """From (N, K) probabilities for each policy. Of a large log, a sample is used."""
+        halves, usable = patient_folds(log, 2, seed), log.stay[log.actions != UNKNOWN].unique()
+        learners = []
+        for half in range(2):
+            others = usable[halves[usable] != half]
+            others = others if len(others) else usable  # One patient cannot be split.
+            others = others[sample_stays(log.select(others), TRAINING_ROWS, seed)]
+            stays, rows = log.select(others), log.rows(others)
+            inputs, decisions = _inputs(stays, guess[rows]), rows[stays.actions != UNKNOWN]
+            learner = FittedQ(
+                torch.stack([policy[decisions] for policy in policies]),
+                seed,
+                n_features=inputs.shape[1],
+                lr=2e-3,
+                weight_decay=1e-4,
+                updates_per_epoch=min(MAX_UPDATES, 50 + len(decisions) // ROWS_FOR_AN_UPDATE),
+            )
+            train(learner, replace(stays.with_states(inputs), rewards=outcomes(stays)), epochs=1)
+            del learner.policies
+            learners.append(learner)
+        return cls(log, guess, halves, learners)
+
+    def values(self, policies: Sequence[Tensor]) -> tuple[Tensor, Tensor]:
+        """(P, N) Q of the logged action and V, by the fit that did not see the row."""
+        q, v = torch.empty(2, len(policies), len(self.log.actions))
+        for half, learner in enumerate(self.learners):
+            stays = (self.halves == half).nonzero()[:, 0]
+            rows = self.log.rows(stays)
+            for place, part in chunks(self.log.select(stays), CACHED_ROWS):
+                own = rows[place]
+                tables = torch.stack([policy[own] for policy in policies])
+                fitted = learner(_inputs(part, self.guess[own]))
+                q[:, own], v[:, own] = model_values(tables, fitted, part)
+        return q, v
 
 
-def cross_fit(
-    log: Trajectories, policies: Tensor, guess: Tensor | None = None, seed: int = 0
-) -> CrossFit:
-    """From (P, N, K) probabilities, and any (N,) guess at the chance of survival."""
-    guess = log.survived.mean().expand(len(log.actions)) if guess is None else guess
-    inputs = torch.cat([with_history(log), guess.float().logit(eps=0.01)[:, None]], dim=1)
-    stays, usable = replace(log.with_states(inputs), rewards=outcomes(log)), with_decisions(log)
-    q = torch.empty(0)
-    values: list[Tensor] = []
-    for half in hold_out(log.select(usable), 0.5, seed):
-        rows = log.rows(usable[half])
-        rows = rows[log.actions[rows] != UNKNOWN]
-        learner = FittedQ(
-            policies[:, rows],
-            seed,
-            n_features=inputs.shape[1],
-            lr=2e-3,
-            weight_decay=1e-4,
-            updates_per_epoch=min(MAX_UPDATES, 50 + len(rows) // ROWS_FOR_AN_UPDATE),
-        )
-        train(learner, stays.select(usable[half]), epochs=1)
-        fitted = learner.outputs_in_chunks(inputs)["probabilities"]
-        unseen = ~torch.isin(log.stay, usable[half])
-        q = torch.where(unseen[:, None], fitted, q) if values else fitted
-        values.append((policies * fitted)[:, log.first].sum(-1).mean(-1))
-    return CrossFit(q, torch.stack(values, dim=1))
+def _inputs(stays: Trajectories, guess: Tensor) -> Tensor:
+    return torch.cat([history(stays), guess.logit(eps=0.01)[:, None]], dim=1)

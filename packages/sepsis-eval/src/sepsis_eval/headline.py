@@ -1,151 +1,129 @@
-"""The one rule that gives a policy's value, its interval and the verdict, on any data."""
+"""The verdict on a policy: its difference from the clinicians, and when that cannot be trusted."""
 
 from dataclasses import dataclass, replace
-from math import copysign, hypot
-from typing import Self
+from math import exp, inf, nan
+from typing import Any, Self
 
-from sepsis_eval.importance import point_estimate
-from sepsis_eval.intervals import LEVEL, Estimate, critical_value, wilson
-from sepsis_eval.model_based.pooling import DOUBT, pooled
-from sepsis_eval.model_based.readings import Readings
-from sepsis_eval.weights import Weighted
+from sepsis_data.trajectories import Trajectories
+from sepsis_eval.estimators.difference import Difference
+from sepsis_eval.intervals import LEVEL, Estimate, critical_value, survival
+from sepsis_eval.overlap import Overlap
 
+HEADLINE = "orthogonal"
 MIN_PATIENTS = 30
-MIN_OF_EACH_OUTCOME = 3
-MAX_UNSEEN = 0.1
-MAX_MISFIT = 0.6
-SMALL_SAMPLE = 8.0  # Over the number of patients, the SD of the bias that thin counts leave.
-THIN_STATES = 0.3  # The most further understatement when only the judged stays are counted.
-WORTH_SAYING = 0.01  # An allowance with a smaller SD goes unmentioned.
-TRUSTED_ESS = 100
+MIN_OF_EACH_OUTCOME = 10
+MOST_PREDICTABLE = 0.8
+MOST_UNSUPPORTED = 0.7
 
 
-@dataclass(frozen=True)
-class Setting:
-    """What holds for every policy that is judged on one log.
-
-    Attributes:
-        clinicians: The observed survival.
-        patients: Their number.
-        rarer_outcome: The number of deaths or of survivals, whichever is less.
-        ambiguity: The probability that a step is not in its likeliest state.
-        shortfall: By how many nats a step another model predicts the clinicians better.
-        calibrated: Whether the model recovered the observed survival.
-    """
-
-    clinicians: Estimate
-    patients: int
-    rarer_outcome: int
-    ambiguity: float
-    shortfall: float
-    calibrated: bool
-
-    @property
-    def misfit(self) -> float:
-        """The share of a policy's stake by which states that fit this badly may mislead.
-
-        Either sign of a bad fit counts for little alone, and for much beside the other. The two
-        weights were set on simulated worlds.
-        """
-        doubt = self.ambiguity * (0.6 + 18 * self.shortfall)
-        return min(MAX_MISFIT, doubt + self.shortfall)
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Headline:
-    """A policy's value, and all that is needed for its interval at any level.
+    """One policy on one log.
 
     Attributes:
-        value: Its probability of survival.
-        clinicians: Theirs.
-        error: The SD of the value's error.
-        downside: A further SD, downwards only.
-        upside: A further SD, upwards only.
-        at_least: An interval that must be covered too.
-        barred: The verdicts that the evidence cannot bear, whatever the interval.
-        reasons: Why it is as wide as it is, or a verdict is barred.
+        log: The judged stays.
+        estimated: The working model's estimate.
+        at_stake: The share of the stays of whose outcome under the policy the log says nothing.
+            Above 0, there is no verdict, and the intervals hold whatever became of them.
+        reasons: Why, in words.
+        is_defined: Whether the table is a policy at all.
     """
 
-    value: float
-    clinicians: float
-    error: float
-    downside: float
-    upside: float
-    at_least: Estimate | None
-    barred: tuple[str, ...]
-    reasons: list[str]
+    log: Trajectories
+    estimated: Difference
+    at_stake: float = 0.0
+    reasons: tuple[str, ...] = ()
+    is_defined: bool = True
 
-    @classmethod
-    def of(cls, readings: Readings, weighted: Weighted, rare: float, setting: Setting) -> Self:
-        """`rare` is the share of the policy's decisions that the behaviour model finds rare."""
-        value, noise = pooled(readings)
-        clinicians, z = setting.clinicians, critical_value()
-        sampling = max(clinicians.value - clinicians.low, clinicians.high - clinicians.value) / z
-        sampling = hypot(sampling, SMALL_SAMPLE / setting.patients)
-        support = hypot(DOUBT * readings.unsupported, readings.rarity_error)
-        misfit = setting.misfit * readings.stake
-        error = hypot(noise, sampling, support, misfit)
-        # Rough states understate any effect, and hide the harm of rare actions most of all.
-        effect = value - clinicians.value
-        thinness = 0 if readings.other else min(THIN_STATES * abs(effect), readings.borrowed)
-        understated = 2 * setting.misfit * effect + copysign(thinness, effect)
-        downside = hypot(min(understated, 0), setting.misfit * rare * readings.swing)
-        upside = max(understated, 0)
-        allowances = {
-            "few patients were judged": sampling,
-            "the policy takes actions that clinicians seldom took in like patients": support,
-            "the model's states describe these patients only roughly": hypot(
-                misfit, downside, upside
-            ),
-        }
-        reasons = [
-            f"The interval is wider because {cause}."
-            for cause, size in allowances.items()
-            if size > max(WORTH_SAYING, error / 2)
-        ]
-        if not setting.calibrated:
-            reasons.append(
-                "The model did not recover the survival that was observed, so only the judged "
-                "stays were counted."
+    def guarded(self, overlap: Overlap, predictability: float, peeks_at: str | None) -> Self:
+        """With the faults of a log or a table that a standard error cannot notice."""
+        if peeks_at:
+            reason = (
+                f"These probabilities tell more of {peeks_at} than the records before each "
+                "decision do. They were made with hindsight, learned from these patients, or use "
+                "something that the records lack, so they cannot be judged."
             )
-        headline = cls(value, clinicians.value, error, downside, upside, None, (), reasons)
-        return headline._guarded(readings, weighted, setting)
-
-    def estimate(self, level: float = LEVEL) -> Estimate:
-        z = critical_value(level)
-        below, above = hypot(self.error, self.downside), hypot(self.error, self.upside)
-        interval = Estimate(self.value, self.value - z * below, self.value + z * above)
-        return interval.covering(self.at_least or interval).clipped()
-
-    def difference(self, policies: int = 1) -> Estimate:
-        """From the clinicians. The intervals of that many policies hold together at `LEVEL`."""
-        return self.estimate(1 - (1 - LEVEL) / policies).minus(self.clinicians)
-
-    def verdict(self, policies: int = 1) -> str:
-        found = self.difference(policies).verdict
-        return "undecided" if found in self.barred else found
-
-    def _guarded(self, readings: Readings, weighted: Weighted, setting: Setting) -> Self:
-        """The cases that the model's own standard error cannot be trusted to notice."""
-        ess = point_estimate(weighted, "ess")
-        if setting.patients < MIN_PATIENTS or setting.rarer_outcome < MIN_OF_EACH_OUTCOME:
+            return replace(self, at_stake=1.0, reasons=(reason,), is_defined=False)
+        if not has_enough(self.log):
             reason = (
                 f"A verdict needs {MIN_PATIENTS} patients, with at least {MIN_OF_EACH_OUTCOME} "
-                f"deaths and {MIN_OF_EACH_OUTCOME} survivors among their stays."
+                "stays of each outcome."
             )
-            at_least = wilson(self.value, ess).covering(setting.clinicians)
-            return replace(self, at_least=at_least, barred=("better", "worse"), reasons=[reason])
-        if readings.unseen > MAX_UNSEEN:
+            return replace(self, at_stake=1.0, reasons=(reason,))
+        if predictability > MOST_PREDICTABLE:
+            share = overlap.departure
             reason = (
-                f"No clinician took {readings.unseen:.0%} of the policy's decisions in a like "
-                "patient, so it cannot be called better."
+                "The clinicians' actions follow almost wholly from the records, so like patients "
+                "were never treated differently, and nothing shows what another action does."
             )
-            return replace(self, barred=("better",), reasons=[*self.reasons, reason])
-        if ess >= TRUSTED_ESS and 0.8 < weighted.weights[weighted.last].mean() < 1.25:
-            sampled, own = wilson(point_estimate(weighted, "wis"), ess), self.estimate()
-            if sampled.low > own.high or sampled.high < own.low:
-                reason = (
-                    "The interval is wider because importance sampling disagrees with the model."
-                )
-                return replace(self, at_least=sampled, reasons=[*self.reasons, reason])
-        return self
+        elif overlap.unsupported > MOST_UNSUPPORTED:
+            share = overlap.departure * overlap.unsupported
+            reason = (
+                f"{overlap.unsupported:.0%} of the policy's departures from usual care are to "
+                "actions that clinicians hardly ever take in like patients, so the records cannot "
+                "say what it would do."
+            )
+        else:
+            return self
+        decisions = len(self.log.actions) / len(self.log)
+        return replace(self, at_stake=max(1e-6, min(1.0, share * decisions)), reasons=(reason,))
+
+    @property
+    def clinicians(self) -> Estimate:
+        return survival(self.log.survived.double().numpy(), self.log.patients.numpy())
+
+    @property
+    def verdict(self) -> str:
+        return self.difference().verdict
+
+    def difference(self, level: float = LEVEL) -> Estimate:
+        """The policy's survival less the clinicians'."""
+        observed = self.clinicians
+        found = self.estimated.interval(self.log.patients, level)
+        return self._bounded(found, 0, -observed.high, 1 - observed.low)
+
+    def estimate(self) -> Estimate:
+        """The policy's survival."""
+        found = self._value.interval(self.log.patients)
+        return self._bounded(found, self.clinicians.value, 0, 1)
+
+    def contrast(self, other: Self) -> dict[str, Any]:
+        """This policy's survival less the other's, and the ratio of their risks of death."""
+        patients, risks = self.log.patients, [1 - each.estimate().value for each in (self, other)]
+        both = replace(
+            self,
+            at_stake=min(1.0, self.at_stake + other.at_stake),
+            is_defined=self.is_defined and other.is_defined,
+        )
+        gap = both._bounded((self.estimated - other.estimated).interval(patients), 0, -1, 1)
+        ratio = Estimate(nan, nan, nan)
+        if both.is_defined and min(risks) > 0:
+            logs = self._value.scaled(1 / risks[0]) - other._value.scaled(1 / risks[1])
+            margin = critical_value() * logs.standard_error(patients)
+            factor = inf if both.at_stake or margin > 100 else exp(margin)
+            ratio = Estimate(*(risks[0] / risks[1] * f for f in (1, 1 / factor, factor)))
+        return {**gap.to_json(), "risk_ratio": ratio.to_json()}
+
+    @property
+    def _value(self) -> Difference:
+        survived, estimated = self.log.survived.double(), self.estimated
+        return replace(
+            estimated,
+            value=estimated.value + float(survived.mean()),
+            influence=estimated.influence + (survived - survived.mean()) / len(survived),
+        )
+
+    def _bounded(self, found: Estimate, usual: float, least: float, most: float) -> Estimate:
+        """Within what is possible, and holding all that the stays at stake could make of it."""
+        if self.at_stake:
+            ends = (usual + self.at_stake * (end - usual) for end in (least, most))
+            found = found.covering(Estimate(usual, *ends))
+        found = found.clipped(least, most)
+        return found if self.is_defined else replace(found, value=nan)
+
+
+def has_enough(log: Trajectories) -> bool:
+    """Whether there are enough patients, deaths and survivors for a normal interval."""
+    survivors = int(log.survived.sum())
+    rarer = min(survivors, len(log) - survivors)
+    return len(log.patients.unique()) >= MIN_PATIENTS and rarer >= MIN_OF_EACH_OUTCOME

@@ -1,7 +1,7 @@
 """Intervals: a bootstrap over patients, and Wilson's for a proportion."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Literal, Self
 
 import numpy as np
@@ -20,7 +20,7 @@ Statistic = Callable[[np.ndarray], np.ndarray]
 
 @dataclass(frozen=True)
 class Estimate:
-    """A value and its interval."""
+    """A value and its interval. What is undefined is NaN."""
 
     value: float
     low: float
@@ -30,6 +30,10 @@ class Estimate:
     def verdict(self) -> str:
         """What the interval says, if it is of a policy's value minus the clinicians'."""
         return "better" if self.low > 0 else "worse" if self.high < 0 else "undecided"
+
+    def to_json(self) -> dict[str, float | None]:
+        """What is undefined becomes None."""
+        return {name: x if np.isfinite(x) else None for name, x in asdict(self).items()}
 
     def covering(self, other: "Estimate") -> Self:
         """The same value, with an interval that holds the other's too."""

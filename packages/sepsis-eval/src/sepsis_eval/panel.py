@@ -1,79 +1,54 @@
-"""Every estimator on one policy, beside the headline."""
+"""The field's other estimators, shown beside the headline. None decides a verdict."""
 
-from dataclasses import asdict
-from math import hypot, isfinite
-from typing import Any
+from collections.abc import Iterator, Sequence
+from math import nan
 
-import numpy as np
+import torch
 from torch import Tensor
 
 from sepsis_eval.case import Case
-from sepsis_eval.diagnostics import e_value, support, weight_concentration
-from sepsis_eval.hcope import lower_bounds
+from sepsis_eval.fqe import CrossFitQ
 from sepsis_eval.importance import ESTIMATORS, NEED_Q, bootstrap_estimates, point_estimate
-from sepsis_eval.intervals import LEVEL, Bootstrap, Estimate, critical_value, wilson
-from sepsis_eval.weights import Weighted
+from sepsis_eval.intervals import Bootstrap, Estimate, wilson
+from sepsis_eval.weights import Weighted, outcomes, ratios
 
-HEADLINE = "model-based"
-COMPARED = ("wis", "wdr", "fqe", HEADLINE)  # Those that keep within 0 and 1, or nearly.
+STACK = 12  # Policies whose FQE networks train together.
+WITH_INTERVALS = ("wis", "dr", "wdr")
+TRUSTED_ESS = 100
+TRUSTED_MEAN_WEIGHT = 0.8, 1.25
 
 
-def sampled(case: Case, weighted: Weighted, bootstrap: Bootstrap) -> dict[str, Estimate]:
-    """The importance-sampling estimates; the doubly robust ones only if there are Q-values.
+def weighted_logs(case: Case, tables: Sequence[Tensor], fqe: bool, seed: int) -> Iterator[Weighted]:
+    """The log as weighted for each of the (N, K) tables in turn. Any FQE is fitted at once."""
+    log = case.with_propensities
+    values: list[tuple[Tensor, Tensor]] = []
+    for start in range(0, len(tables), STACK) if fqe else ():
+        stack = tables[start : start + STACK]
+        values += zip(
+            *CrossFitQ.fit(log, stack, case.usual.prognosis, seed).values(stack), strict=True
+        )
+    values = values or [(torch.zeros(len(log.actions)),) * 2] * len(tables)
+    return (
+        Weighted.of_rows(ratios(table, log), outcomes(log), log.lengths, q, v)
+        for table, (q, v) in zip(tables, values, strict=True)
+    )
 
-    A bootstrap cannot see stays that the log lacks, so each interval also covers Wilson's at the
-    effective sample size. An undefined value is the clinicians', with an interval of 0 to 1.
+
+def other_estimates(weighted: Weighted, bootstrap: Bootstrap) -> dict[str, Estimate]:
+    """Importance sampling and, if the log has Q-values, the doubly robust estimators and FQE.
+
+    An interval is NaN unless it can be expected to cover. IS, PDWIS and FQE never get one, and
+    the others only where the weights are sound.
     """
-    skipped = ("ess", *(() if weighted.v.any() else NEED_Q))
-    found = bootstrap_estimates(weighted, bootstrap, [e for e in ESTIMATORS if e not in skipped])
-    ess = point_estimate(weighted, "ess")
-    return {
-        name: each.covering(wilson(each.value, ess)).clipped()
-        if isfinite(each.value)
-        else Estimate(case.clinicians.value, 0.0, 1.0)
-        for name, each in found.items()
-    }
-
-
-def fitted(case: Case, weighted: Weighted, halves: Tensor) -> Estimate:
-    """FQE. The gap between its two halves is a rough guide to the error of fitting."""
-    value, clinicians = float(weighted.v[weighted.first].mean()), case.clinicians
-    fitting = critical_value() * float(halves.diff().abs()) / 2
-    margin = hypot(fitting, (clinicians.high - clinicians.low) / 2)
-    return Estimate(value, value - margin, value + margin).clipped()
-
-
-def panel(
-    case: Case,
-    probabilities: Tensor,
-    fqe: tuple[Tensor, Tensor] | None,
-    bootstrap: Bootstrap,
-    policies: int,
-) -> dict[str, Any]:
-    """One policy's part of the results. `fqe` is its Q-values and the value by each half."""
-    readings = case.readings(probabilities)
-    headline = case.headline(probabilities, readings)
-    weighted = Weighted.of(case.with_propensities, probabilities, fqe and fqe[0])
-    estimates = sampled(case, weighted, bootstrap)
-    if fqe:
-        estimates["fqe"] = fitted(case, weighted, fqe[1])
-    estimates[HEADLINE] = headline.estimate()
-    difference, verdict = headline.difference(policies), headline.verdict(policies)
-    is_decided = verdict != "undecided"
-    return {
-        "estimator": HEADLINE,
-        **asdict(estimates[HEADLINE]),
-        "verdict": verdict,
-        "ess": point_estimate(weighted, "ess"),
-        "estimates": {name: asdict(each) for name, each in estimates.items()},
-        "difference": asdict(difference),
-        "reasons": headline.reasons,
-        "diagnostics": {
-            **weight_concentration(weighted),
-            **support(probabilities, case.behaviour, case.log),
-            "unseen_actions": readings.unseen,
-            "disagreement": float(np.ptp([estimates[e].value for e in COMPARED if e in estimates])),
-            "e_value": e_value(difference, case.clinicians.value) if is_decided else 1.0,
-            "lower_bounds": lower_bounds(weighted, bootstrap, (1 - LEVEL) / policies),
-        },
-    }
+    has_q = weighted.v.any()
+    names = [name for name in ESTIMATORS if name != "ess" and (has_q or name not in NEED_Q)]
+    found = {name: Estimate(point_estimate(weighted, name), nan, nan) for name in names}
+    ess, (least, most) = point_estimate(weighted, "ess"), TRUSTED_MEAN_WEIGHT
+    if ess >= TRUSTED_ESS and least < weighted.weights[weighted.last].mean() < most:
+        shown = [name for name in names if name in WITH_INTERVALS]
+        # A bootstrap cannot see stays that the log lacks, and Wilson's interval allows for them.
+        for name, estimate in bootstrap_estimates(weighted, bootstrap, shown).items():
+            found[name] = estimate.covering(wilson(estimate.value, ess))
+    if has_q:
+        found["fqe"] = Estimate(float(weighted.v[weighted.first].mean()), nan, nan)
+    return {name: estimate.clipped() for name, estimate in found.items()}

@@ -15,7 +15,7 @@ from sepsis.running.lightning_cli import silence_advice
 from sepsis.settings.recipe import Recipe
 from sepsis.tables import records
 from sepsis_data.console import console
-from sepsis_eval.panel import HEADLINE
+from sepsis_eval.headline import HEADLINE
 from sepsis_eval.study import Study, Unit, summarise
 from sepsis_eval.study import run as run_unit
 
@@ -48,8 +48,8 @@ def run(recipe: EstimatorRecipe, out: Path) -> None:
         tables = summarise(pd.read_parquet(job.output) for job in jobs)
         rows = {name: records(table) for name, table in tables.items()}
         # "policies" is kept for the runs that learn some.
-        results = {"estimators": rows["estimators"], "judged_policies": rows["policies"]}
-        render(out, "estimators.html", {"format": FORMAT, **results}, headline=HEADLINE)
+        rows["judged_policies"] = rows.pop("policies")
+        render(out, "estimators.html", {"format": FORMAT, **rows}, headline=HEADLINE)
     print(tables["estimators"][SHOWN].round(3).to_string(index=False))
 
 

@@ -4,11 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-import numpy as np
-import pandas as pd
 from torch import Tensor
 
 from sepsis.policies.cross_fitting import CrossFittedPolicy, Judged
+from sepsis.policies.groups import groups_at_baseline, groups_of_decisions
 from sepsis.policies.policy import Policy
 from sepsis.policies.truth import Truth
 from sepsis_data.actions import ActionSpace
@@ -17,6 +16,7 @@ from sepsis_data.console import console
 from sepsis_data.preparation import Preparation
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval import CrossFitted, Evaluator
+from sepsis_eval.cross_fitted import table_of
 from sepsis_eval.departures import departures
 
 FORMAT = 1
@@ -33,11 +33,11 @@ class Judge:
     @classmethod
     def fit(cls, other: Cohort, judged: Cohort, actions: ActionSpace, seed: int) -> Self:
         """`other` holds no patient of `judged`, and may be empty."""
-        console.print("Fitting the evaluation's models")
         basis = other if len(other.stays) >= min(SCALING_NEEDS, len(judged.stays)) else judged
         dynamic = [*basis.columns.dynamic, *basis.columns.on_request]
         view = replace(Preparation.fit(basis, dynamic), actions=actions)
-        return cls(view, Evaluator.fit(view(other) if len(other.stays) else None, seed))
+        log = view(other) if len(other.stays) else None
+        return cls(view, Evaluator.fit(log, seed, list(actions.grid.values())))
 
     @property
     def features(self) -> list[str]:
@@ -49,11 +49,10 @@ class Judge:
         console.print(f"Judging on {len(judged.stays):,} stays")
         log = self.view(judged)
         tables = {name: _table(each, judged) for name, each in policies.items()}
-        probabilities = {
-            name: each.probabilities if isinstance(each, CrossFitted) else each
-            for name, each in tables.items()
-        }
-        results: dict[str, Any] = {"format": FORMAT, **self.evaluator.judge(log, tables)}
+        probabilities = {name: table_of(table) for name, table in tables.items()}
+        groups = groups_at_baseline(judged, self.evaluator.case(log).usual.prognosis[log.first])
+        found = self.evaluator.judge(log, tables, features=self.features, groups=groups)
+        results: dict[str, Any] = {"format": FORMAT, "outcome": judged.outcome_name, **found}
         known = log.actions != UNKNOWN
         results["clinicians"]["actions"] = _shares(log.one_hot(log.actions[known]))
         for row in results["policies"]:
@@ -69,10 +68,10 @@ class Judge:
     def _departures(
         self, probabilities: Tensor, log: Trajectories, cohort: Cohort
     ) -> list[dict[str, Any]]:
-        behaviour, grid = self.evaluator.case(log).behaviour, self.view.actions.grid
+        behaviour, grid = self.evaluator.case(log).usual.behaviour, self.view.actions.grid
         return [
             {"by": by, "group": group, **row}
-            for by, groups in _clinical_groups(cohort, log).items()
+            for by, groups in groups_of_decisions(cohort).items()
             for group, row in departures(probabilities, behaviour, log, groups, grid)
             .to_dict("index")
             .items()
@@ -116,22 +115,6 @@ def _table(policy: Judged, cohort: Cohort) -> Tensor | CrossFitted:
     if isinstance(policy, CrossFittedPolicy):
         return policy.cross_fitted(cohort)
     return policy.probabilities(cohort) if isinstance(policy, Policy) else policy
-
-
-def _clinical_groups(cohort: Cohort, log: Trajectories) -> dict[str, pd.Series]:
-    groups = {}
-    if "sofa" in cohort.steps:
-        labels = ["under 5", "5 to 9", "10 or more"]
-        groups["SOFA"] = pd.cut(
-            cohort.steps["sofa"], [-np.inf, 5, 10, np.inf], right=False, labels=labels
-        )
-    if "septic_shock" in cohort.stays:
-        shock = cohort.stays["septic_shock"].astype(float).map({0: "no", 1: "yes"})
-        groups["Septic shock"] = shock.repeat(cohort.lengths)
-    labels = ["1st", "2nd to 6th", "7th to 12th", "later"]
-    return groups | {
-        "Decision": pd.cut(pd.Series(log.step.numpy()), [-1, 0, 5, 11, np.inf], labels=labels)
-    }
 
 
 def _shares(probabilities: Tensor) -> list[float]:

@@ -63,6 +63,7 @@ def render(folder: Path, template: str, results: Mapping[str, Any], **context: A
         "percent": wording.percent,
         "decimal": wording.decimal,
         "points": wording.points,
+        "points_between": wording.points_between,
         "interval": wording.interval,
     }
     page = environment.get_template(template).render(results=results, **context)

@@ -16,9 +16,9 @@ from sepsis_data.trajectories import Trajectories
 from sepsis_eval.study.worlds import World
 from sepsis_rl.abstraction import Clusters
 from sepsis_rl.bcq import DiscreteBCQ
-from sepsis_rl.behaviour.training import train
 from sepsis_rl.cql import DiscreteCQL
 from sepsis_rl.learner import Learner
+from sepsis_rl.nuisance.training import train
 
 SWEEPS = 40
 CAUTION = {"learned": 30.0, "overfitted": 0.0}
@@ -46,6 +46,7 @@ def candidates(world: World, training: Trajectories, seed: int) -> dict[str, Can
     """
     if isinstance(truth := world.truth, ContinuousWorld):
         rules = {name: _of_rule(truth, name, actor) for name, actor in truth.rules.items()}
+        del rules["clinicians"]  # Too easy: it would flatter every mean.
         return rules | {
             name: _of_learner(world, _trained(learner, training, seed))
             for name, learner in LEARNERS.items()

@@ -1,39 +1,42 @@
 """The study's tables."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 import pandas as pd
 
-from sepsis_eval.panel import HEADLINE
+from sepsis_eval.headline import HEADLINE
 
-SUPPORTED = 0.01  # The least effective sample size of a well-supported policy, over the stays.
+WORTH_FINDING = 0.02  # A true difference in survival.
 
 
 def summarise(results: Iterable[pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """From what `run` gave for any units: a table of "estimators" and one of "policies".
+    """From what `run` gave for any units: tables of "estimators", "kinds" and "policies".
 
-    The first has a row for each world and estimator. `false_verdicts` treats each policy as if it
-    had been judged alone, and `optimum_better` allows for all of them: the stricter way for each.
-    The second has a row for each world and policy, by the headline estimate.
+    The first has a row for each world and estimator. The others are of the headline, for each
+    world and kind of policy, and for each world and policy. Every figure is of the difference from
+    the clinicians. `coverage` and `width` are of the intervals that were shown, and `power` is the
+    share of right verdicts where the truth is 2 points or more from 0.
     """
     trials = pd.concat(results, ignore_index=True)
-    error, gain = (
-        trials["value"] - trials["true_value"],
-        trials["true_value"] - trials["true_clinicians"],
-    )
-    better, worse = trials["verdict"] == "better", trials["verdict"] == "worse"
+    truth = trials["true_value"] - trials["true_clinicians"]
+    better, worse = trials["low"] > 0, trials["high"] < 0
+    is_right = better & (truth > 0) | worse & (truth < 0)
     trials = trials.assign(
-        error=error,
-        covered=trials["true_value"].between(trials["low"], trials["high"]),
+        truth=truth,
+        error=trials["value"] - truth,
+        covered=truth.between(trials["low"], trials["high"]).where(trials["low"].notna()),
         width=trials["high"] - trials["low"],
         better=better,
         worse=worse,
-        false=better & (gain <= 0) | worse & (gain >= 0),
-        joint_verdict=trials["joint_verdict"].fillna(trials["verdict"]),
+        false=(better | worse) & ~is_right,
+        found=is_right.where(truth.abs() >= WORTH_FINDING),
+        in_range=truth.between(trials["sensitivity_low"], trials["sensitivity_high"]),
     )
     headline = trials[trials["estimator"] == HEADLINE]
     return {
         "estimators": _table(trials, "estimator", _of_estimator),
+        "kinds": _table(headline, "kind", lambda rows: rows[["in_range"]].mean().to_dict()),
         "policies": _table(headline, "policy", _of_policy),
     }
 
@@ -53,29 +56,30 @@ def _accuracy(rows: pd.DataFrame) -> dict[str, float]:
         "fits": rows["fit"].nunique(),
         "logs": rows.groupby(["fit", "log"]).ngroups,
         "bias": rows["error"].mean(),
-        "rmse": _rmse(rows),
-        "coverage": rows["covered"].mean(),
+        "rmse": _rmse(rows["error"]),
+        "coverage": rows["covered"].astype(float).mean(),
         "width": rows["width"].mean(),
         "false_verdicts": rows["false"].mean(),
+        "power": rows["found"].astype(float).mean(),
     }
 
 
-def _of_estimator(rows: pd.DataFrame) -> dict[str, float]:
-    logs = rows.groupby(["fit", "log"])
-    spearman = [log[["value", "true_value"]].corr("spearman").iloc[0, 1] for _, log in logs]
+def _of_estimator(rows: pd.DataFrame) -> dict[str, Any]:
+    logs, policies = rows.groupby(["fit", "log"]), rows.groupby("policy")
+    spearman = [log[["value", "truth"]].corr("spearman").iloc[0, 1] for _, log in logs]
+    errors = policies["error"].agg(_rmse).dropna()
     return {
-        "supported_rmse": _rmse(rows[rows["ess"] >= SUPPORTED * rows["stays"]]),
-        "rank_correlation": pd.Series(spearman).fillna(0).mean(),
-        "optimum_better": (
-            rows.loc[rows["policy"].isin(["optimal", "protocol"]), "joint_verdict"] == "better"
-        ).mean(),
+        "rank_correlation": pd.Series(spearman).mean(),
+        "shown": rows["low"].notna().mean(),
+        "worst_policy": errors.idxmax() if len(errors) else None,
+        "worst_rmse": errors.max(),
+        "least_coverage": policies["covered"].mean().astype(float).min(),
     }
 
 
 def _of_policy(rows: pd.DataFrame) -> dict[str, float]:
-    means = rows[["true_value", "value", "better", "worse"]].mean()
-    return {**means, "ess": rows["ess"].median(), "e_value": rows["e_value"].median()}
+    return rows[["truth", "value", "better", "worse", "in_range"]].mean().to_dict()
 
 
-def _rmse(rows: pd.DataFrame) -> float:
-    return (rows["error"] ** 2).mean() ** 0.5
+def _rmse(errors: pd.Series) -> float:
+    return (errors**2).mean() ** 0.5

@@ -7,21 +7,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 from torch import Tensor
 
 from sepsis_data.console import progress
 from sepsis_data.errors import InputError, require_positive
 from sepsis_eval.case import Case
-from sepsis_eval.diagnostics import e_value
 from sepsis_eval.evaluator import Evaluator
-from sepsis_eval.fqe import cross_fit
-from sepsis_eval.importance import point_estimate
+from sepsis_eval.headline import HEADLINE
 from sepsis_eval.intervals import Bootstrap
-from sepsis_eval.panel import HEADLINE, fitted, sampled
+from sepsis_eval.panel import other_estimates, weighted_logs
+from sepsis_eval.results import verdict_row
+from sepsis_eval.sensitivity import Confounding
 from sepsis_eval.study.candidates import candidates
 from sepsis_eval.study.worlds import PLANTED_WORLDS, WORLDS, World
-from sepsis_eval.weights import Weighted
 
 MOST_FITS = 10_000
 
@@ -42,10 +40,10 @@ class Study:
         courses: For the planted worlds, the DATA whose feature courses they resample.
     """
 
-    worlds: list[str] = field(default_factory=lambda: ["icu-sepsis", "diabetes"])
+    worlds: list[str] = field(default_factory=lambda: ["perfusion", "perfusion-null", "icu-sepsis"])
     fits: int = 1
-    logs: int = 5
-    sampling_logs: int = 5
+    logs: int = 3
+    sampling_logs: int = 3
     fqe_logs: int = 1
     scale: float = 1.0
     seed: int = 0
@@ -86,21 +84,25 @@ class Unit:
 
 
 def run(unit: Unit) -> pd.DataFrame:
-    """A row for each log, policy and estimator. The same unit always gives the same rows."""
+    """A difference from the clinicians for each log, policy and estimator, beside the truth.
+
+    The same unit always gives the same rows.
+    """
     study, world = unit.study, unit.setting
     judged, other = (max(1, round(study.scale * n)) for n in (world.judged, world.other))
     entropy = np.random.SeedSequence([study.seed, unit.fit])
     seed, *log_seeds = map(int, entropy.generate_state(1 + study.logs))
     training = world.log(other, seed)[0]
     policies = candidates(world, training, seed)
-    evaluator, rows = Evaluator.fit(None if world.alone else training, seed), []
+    grid = list(world.preparation.actions.grid.values())
+    evaluator, rows = Evaluator.fit(None if world.alone else training, seed, grid), []
     with progress() as bars:
         for index, log_seed in enumerate(bars.track(log_seeds, description=unit.name)):
             log, hidden = world.log(judged, log_seed)
             tables = {name: each.probabilities(log, hidden) for name, each in policies.items()}
-            trials = _trials(
-                evaluator.case(log), tables, index < study.sampling_logs, index < study.fqe_logs
-            )
+            trials = [*_headline_trials(evaluator.case(log), tables)]
+            if index < max(study.sampling_logs, study.fqe_logs):
+                trials += _other_trials(evaluator.case(log), tables, index < study.fqe_logs)
             rows += [{"world": unit.world, "fit": unit.fit, "log": index, **row} for row in trials]
     table, truths = pd.DataFrame(rows), {name: each.true_value for name, each in policies.items()}
     return table.assign(
@@ -111,27 +113,19 @@ def run(unit: Unit) -> pd.DataFrame:
     )
 
 
-def _trials(
-    case: Case, tables: dict[str, Tensor], sampling: bool, fqe: bool
-) -> Iterator[dict[str, Any]]:
-    fits = cross_fit(case.log, torch.stack([*tables.values()]), case.prognosis) if fqe else None
+def _headline_trials(case: Case, tables: dict[str, Tensor]) -> Iterator[dict[str, Any]]:
+    features = [""] * case.log.states.shape[1]
+    confounding = Confounding.fit(case.log, case.usual.behaviour, features)
+    for name, headline in zip(tables, case.headlines([*tables.values()]), strict=True):
+        limits = verdict_row(headline, confounding, 1)["sensitivity"]
+        difference = asdict(headline.difference())
+        ends = {f"sensitivity_{end}": (limits or difference)[end] for end in ("low", "high")}
+        yield {"policy": name, "estimator": HEADLINE, **difference, **ends}
+
+
+def _other_trials(case: Case, tables: dict[str, Tensor], fqe: bool) -> Iterator[dict[str, Any]]:
+    """These estimate a value, from which the observed survival is taken."""
     bootstrap, observed = Bootstrap(case.log.patients.numpy()), case.clinicians.value
-    for i, (name, table) in enumerate(tables.items()):
-        weighted = Weighted.of(case.with_propensities, table, fits.q[i] if fits else None)
-        shared, headline = (
-            {"policy": name, "ess": point_estimate(weighted, "ess")},
-            case.headline(table),
-        )
-        yield shared | {
-            "estimator": HEADLINE,
-            **asdict(headline.estimate()),
-            "verdict": headline.verdict(),
-            "joint_verdict": headline.verdict(len(tables)),
-            "e_value": e_value(headline.difference(), observed),
-        }
-        estimates = sampled(case, weighted, bootstrap) if sampling or fqe else {}
-        if fits:
-            estimates["fqe"] = fitted(case, weighted, fits.values[i])
-        for estimator, each in estimates.items():
-            verdict = each.minus(observed).verdict
-            yield shared | {"estimator": estimator, **asdict(each), "verdict": verdict}
+    for name, weighted in zip(tables, weighted_logs(case, [*tables.values()], fqe, 0), strict=True):
+        for estimator, estimate in other_estimates(weighted, bootstrap).items():
+            yield {"policy": name, "estimator": estimator, **asdict(estimate.minus(observed))}

@@ -16,7 +16,7 @@ from sepsis_data.forecasts import Courses
 from sepsis_data.forecasts.severity import Severity
 from sepsis_encoders.dynamics import DoseCloning, Dynamics
 from sepsis_eval.influence import Decisions, action_gains, verdict
-from sepsis_rl.behaviour.inputs import at_most
+from sepsis_rl.nuisance.history import at_most
 
 MOST_ROWS = 200_000  # More would add time, and little else. The verdict gets every test patient.
 

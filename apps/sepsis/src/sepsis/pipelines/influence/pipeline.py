@@ -24,7 +24,7 @@ from sepsis_data.page.wording import label, source_title
 from sepsis_data.simulators import SIMULATORS
 from sepsis_data.sources import fingerprint, load_cohort
 from sepsis_encoders.imputer import Imputer
-from sepsis_rl.behaviour.inputs import at_most
+from sepsis_rl.nuisance.history import at_most
 
 
 def run(recipe: InfluenceRecipe, out: Path) -> None:

@@ -22,6 +22,7 @@ def intervals(rows: Sequence[tuple[str, Mapping[str, Any], str]]) -> tuple[Figur
     for y, (_, estimate, colour) in enumerate(rows):
         if estimate["low"] is not None:
             axes.plot([estimate["low"], estimate["high"]], [y, y], color=colour, lw=2.5, ls="-")
+        if estimate["low"] is not None and estimate["value"] is not None:
             axes.plot(estimate["value"], y, "o", color=colour, ms=7)
     axes.set_yticks(range(len(rows)), [name for name, _, _ in rows])
     axes.set_ylim(len(rows) - 0.4, -0.6)

@@ -10,27 +10,36 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from sepsis.report.figures.parts import heat_map, in_whole_numbers, intervals, label_doses
 from sepsis.report.figures.style import BLUE, GREY, INK, ORANGE, image
-from sepsis.report.wording.policies import NAMES
+from sepsis.report.wording.policies import NAMES, good_outcome
 from sepsis_data.actions import ActionSpace
 
 History = Mapping[str, Sequence[Sequence[float]]]
 SMOOTHING = 0.1
+WIDEST_SHOWN = 0.6
 
 
 @image
-def values(results: Mapping[str, Any]) -> Figure:
-    clinicians = {"name": "Clinicians", **results["clinicians"]}
+def differences(results: Mapping[str, Any]) -> Figure:
+    """Each policy's difference from the clinicians, with its interval."""
     baselines = [row | {"name": NAMES[row["name"]]} for row in results["baselines"]]
-    groups = {INK: [clinicians], BLUE: results["policies"], GREY: baselines}
-    rows = [(row["name"], row, colour) for colour, group in groups.items() for row in group]
-    figure, axes = intervals(rows)
-    axes.axvspan(clinicians["low"], clinicians["high"], color=INK, alpha=0.07, lw=0)
-    truths = np.array([row["true_value"] for _, row, _ in rows], dtype=float)
-    if np.isfinite(truths).any():
-        axes.plot(truths, range(len(rows)), "x", color=ORANGE, ms=8, mew=2, label="True value")
+    rows, colours = [*results["policies"], *baselines], [BLUE] * len(results["policies"])
+    colours += [GREY] * len(baselines)
+    figure, axes = intervals(
+        [(row["name"], row["difference"], c) for row, c in zip(rows, colours, strict=True)]
+    )
+    axes.axvline(0, color=INK, lw=1)
+    truths = np.array([row["true_value"] for row in [results["clinicians"], *rows]], dtype=float)
+    if np.isfinite(truths[1:]).any():
+        gains = truths[1:] - truths[0]
+        axes.plot(gains, range(len(rows)), "x", color=ORANGE, ms=8, mew=2, label="Truth")
         figure.legend(loc="outside right upper")
-    axes.set_xlabel("Survival")
-    axes.xaxis.set_major_formatter(_percent)
+    # An interval that says nothing would squeeze the others into a dot, so it runs off the axis.
+    ends = [[row["difference"][end] for end in ("low", "high")] for row in rows]
+    if narrow := [end for low, high in ends if high - low < WIDEST_SHOWN for end in (low, high)]:
+        low, high = min(0, *narrow), max(0, *narrow)
+        axes.set_xlim(low - 0.1 * (high - low) - 1e-3, high + 0.1 * (high - low) + 1e-3)
+    axes.set_xlabel(f"{good_outcome(results)}, in points above the clinicians'")
+    axes.xaxis.set_major_formatter(_points)
     return figure
 
 
@@ -71,9 +80,9 @@ def calibration(points: Sequence[Mapping[str, float]], title: str, what: str) ->
 def against_truth(world: str, policies: Sequence[Mapping[str, Any]]) -> Figure:
     figure = Figure((4.5, 3.5))
     axes, table = figure.subplots(), pd.DataFrame(policies)
-    axes.plot(table["true_value"], table["value"], "o")
+    axes.plot(table["truth"], table["value"], "o")
     axes.axline((table["value"].mean(),) * 2, slope=1, color=GREY, lw=1, ls="--")
-    axes.set(title=world, xlabel="True survival", ylabel="Mean headline estimate")
+    axes.set(title=world, xlabel="True difference", ylabel="Mean headline estimate")
     return figure
 
 
@@ -101,8 +110,6 @@ def curves(histories: Mapping[str, History], metric: str, label: str) -> Figure:
     axes = figure.subplots()
     for name, history in histories.items():
         table = _by_seed(history, metric)
-        if metric == "wis":  # Undefined, and logged as 0, where the policy follows no stay.
-            table = table.mask(_by_seed(history, "ess").reindex_like(table) == 0)
         smooth = table.ewm(alpha=SMOOTHING).mean().where(table.notna())
         mean, sd = smooth.mean(axis=1), smooth.std(axis=1, ddof=0)
         (line,) = axes.plot(mean, lw=1.3, marker="." if mean.count() < 30 else None, label=name)
@@ -128,3 +135,8 @@ def _by_seed(history: History, metric: str) -> pd.DataFrame:
 
 def _percent(share: float, _: float) -> str:
     return f"{round(100 * share, 6):g}%"
+
+
+def _points(difference: float, _: float) -> str:
+    size = round(100 * difference, 6)
+    return f"{size:+g}".replace("-", "\N{MINUS SIGN}") if size else "0"

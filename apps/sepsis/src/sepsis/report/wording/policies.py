@@ -1,6 +1,6 @@
 """Results in plain words."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 NAMES = {
@@ -16,13 +16,12 @@ ESTIMATORS = {
     "dr": "Doubly robust",
     "wdr": "Weighted doubly robust",
     "fqe": "Fitted Q evaluation",
-    "model-based": "Model-based",
+    "orthogonal": "Orthogonal estimate",
 }
 BEHAVIOUR = {
     "states": "Learned states",
     "network": "Neural network",
-    "neighbours": "Nearest neighbours",
-    "forest": "Forest",
+    "frequencies": "Plain frequencies",
 }
 VERDICTS = {
     "better": "The evidence favours the policy over the clinicians",
@@ -39,22 +38,66 @@ def decimal(value: float | None, digits: int = 3) -> str:
     return "\N{EN DASH}" if value is None else f"{round(value, digits) + 0:.{digits}f}"
 
 
-def points(difference: float) -> str:
-    """A difference of two shares, in percentage points."""
-    return f"{round(100 * difference, 1) + 0:+.1f}".replace("-", "\N{MINUS SIGN}")
+def points(difference: float | None) -> str:
+    """A difference of two shares, in percentage points. Only 0 is shown as 0."""
+    if difference is None:
+        return "\N{EN DASH}"
+    size = 100 * difference
+    text = f"{size:+.1f}" if abs(size) >= 0.05 else f"{size:+.1g}" if size else "0.0"
+    if "e" in text:
+        text = "+0.0001" if size > 0 else "-0.0001"
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 def interval(estimate: Mapping[str, Any]) -> str:
+    if estimate["low"] is None:
+        return ""
     return f"{percent(estimate['low'])} to {percent(estimate['high'])}"
+
+
+def points_between(estimate: Mapping[str, Any]) -> str:
+    return f"{points(estimate['low'])} to {points(estimate['high'])}"
+
+
+def good_outcome(results: Mapping[str, Any]) -> str:
+    """What a value is the chance of, as a noun to start a sentence with."""
+    event = results.get("outcome")
+    if event is None:
+        return "Survival"
+    is_good = event.startswith("not ")
+    return f"The outcome {event.removeprefix('not ')}" if is_good else f"Freedom from {event}"
+
+
+def in_sentence(phrase: str) -> str:
+    return phrase[:1].lower() + phrase[1:]
 
 
 def summary(results: Mapping[str, Any]) -> str:
     """A few lines for the terminal."""
     rows = [{"name": "clinicians", **results["clinicians"]}, *results["policies"]]
     width = max(len(row["name"]) for row in rows)
-    lines = [f"Survival on {results['stays']:,} held-out stays, with 95% intervals:"]
+    lines = [
+        f"{good_outcome(results)} on {results['stays']:,} stays, and its difference from the "
+        "clinicians' in points, with 95% intervals:"
+    ]
     for row in rows:
-        truth = "" if row["true_value"] is None else f"true {percent(row['true_value'])}"
-        cells = [f"{percent(row['value'])} ({interval(row)})", truth, row.get("verdict", "")]
-        lines.append("  ".join(["", row["name"].ljust(width), *filter(None, cells)]))
-    return "\n".join(lines)
+        cells = [f"{percent(row['value'])} ({interval(row)})"]
+        if difference := row.get("difference"):
+            cells += [f"{points(difference['value'])} ({points_between(difference)})"]
+            cells += [row["verdict"]]
+        if row["true_value"] is not None:
+            cells += [f"true {percent(row['true_value'])}"]
+        lines.append("  ".join(["", row["name"].ljust(width), *cells]))
+    notes = (f"{', '.join(names)}: {why}" for why, names in reasons(results["policies"]).items())
+    return "\n".join([*lines, *notes])
+
+
+def reasons(
+    policies: Sequence[Mapping[str, Any]], baselines: Sequence[Mapping[str, Any]] = ()
+) -> dict[str, list[str]]:
+    """Each reason for doubt, with the names of the rows that it concerns."""
+    names: dict[str, list[str]] = {}
+    for row in [*policies, *({**row, "name": NAMES[row["name"]]} for row in baselines)]:
+        for reason in row["reasons"]:
+            names.setdefault(reason, []).append(row["name"])
+    return names

@@ -1,0 +1,122 @@
+"""The count model: a Markov chain on learned states, for logs that bear such states out.
+
+With a free value for each state and action, the plug-in estimate equals the doubly robust one
+with marginalised weights: Kallus and Uehara 2020, "Double Reinforcement Learning for Efficient
+Off-Policy Evaluation in Markov Decision Processes".
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from sepsis_data.trajectories import UNKNOWN
+from sepsis_eval.estimators.chain import Chain, Moves
+from sepsis_eval.estimators.difference import Difference
+
+PSEUDO_COUNT = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class CountModel:
+    """Estimates differences from the clinicians on one log.
+
+    Attributes:
+        moves: The judged stays. Only their outcomes are counted.
+        noise: The share of the features' variance that the states leave unexplained.
+    """
+
+    moves: Moves
+    noise: float
+
+    def differences(self, policies: Sequence[Tensor]) -> list[Difference]:
+        """One for each (N, K) table."""
+        return [self._difference(self._where_known(policy)) for policy in policies]
+
+    def _difference(self, policy: np.ndarray) -> Difference:
+        moves, log, usual = self.moves, self.moves.log, self._usual
+        means = moves.source_means(policy)
+        weights, counts = self._counted(policy, means)
+        uncounted = moves.even * (1 - moves.in_source(weights)).clip(min=1e-9)
+        weights += uncounted
+        chain = moves.chain(weights)
+        residuals, borrowed = moves.centred(chain.returns), float(chain.visits @ uncounted)
+
+        # Good and Turing: what was never seen in a state fares like what was seen once,
+        # as far as that stands out from its noise.
+        once = chain.visits * uncounted / moves.even * (1 - moves.even) * (moves.in_cell(None) == 1)
+        once *= borrowed / max(float(once @ (1 - moves.even)), 1e-12)
+        correction, error = once @ residuals, np.linalg.norm(once * residuals)
+        once *= correction**2 / (correction**2 + error**2 + 1e-24)
+        starts = chain.starts - usual.starts
+        value = float(starts.mean() + once @ residuals)
+
+        # A thin cell would fit its own noise, so its residuals are from its state's mean.
+        trust = ((counts - 1) / (counts + 2)).clip(min=0)
+        fitted = trust * moves.in_cell(weights * residuals) / moves.in_cell(weights)
+        fitted += (1 - trust) * moves.in_source(weights * residuals)
+        leverage = chain.visits * weights + moves.centred(once)
+        terms = leverage * (residuals - fitted)
+        terms -= usual.visits * moves.even * moves.centred(usual.returns)
+        influence = np.bincount(log.stay, terms) + (starts - starts.mean()) / len(log)
+
+        # Where features are noisy, a policy that varies within a state shows that it is a mixture.
+        departed = chain.visits @ (moves.even * _distance(policy, self._clinicians))
+        mixed = self.noise * chain.visits @ (weights * _distance(policy, means))
+        unresolved = float(borrowed + mixed)
+        understated = value * unresolved / max(departed - mixed, unresolved, 1e-12)
+        contrast = moves.centred(leverage)
+        return Difference(
+            value=value,
+            influence=torch.from_numpy(influence),
+            allowance=float(np.hypot(unresolved * self._action_sd(residuals), understated)),
+            exposure=float(np.linalg.norm(contrast) * np.linalg.norm(residuals)),
+            action_weights=torch.from_numpy(contrast @ self._taken / self._uses).float(),
+        )
+
+    def _counted(self, policy: np.ndarray, means: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(N,) the probability that rests on each move, and the effective count of its cell.
+
+        Within a cell, the moves on which the policy would have acted so count most.
+        """
+        moves, is_known = self.moves, self._taken.any(1)
+        matches = np.where(is_known, (policy * self._taken).sum(1, dtype=float), 1)
+        shares = np.where(is_known, (means * self._taken).sum(1), moves.in_cell(moves.even))
+        totals = moves.in_cell(matches).clip(min=1e-30)
+        counts = totals**2 / moves.in_cell(matches**2).clip(min=1e-30)
+        return shares * matches / totals * counts / (counts + PSEUDO_COUNT), counts
+
+    def _action_sd(self, residuals: np.ndarray) -> float:
+        """The SD of true differences between a state's actions, from pairs of moves in a cell."""
+        moves, counts = self.moves, self.moves.in_cell(None)
+        others = moves.in_cell(residuals) - residuals + (counts - 1) * moves.even * residuals
+        pairs = ((counts - 1) / counts).sum()
+        return float(max(0, (residuals * others / counts).sum() / max(pairs, 1)) ** 0.5)
+
+    def _where_known(self, policy: Tensor) -> np.ndarray:
+        return (policy.float() * (self.moves.log.actions != UNKNOWN)[:, None]).numpy()
+
+    @cached_property
+    def _taken(self) -> np.ndarray:
+        """(N, K) whether each action is the logged one."""
+        return self.moves.log.actions.numpy()[:, None] == np.arange(self.moves.log.n_actions)
+
+    @cached_property
+    def _uses(self) -> np.ndarray:
+        return self._taken.sum(0).clip(min=1)
+
+    @cached_property
+    def _clinicians(self) -> np.ndarray:
+        return self.moves.source_means(self._taken.astype(np.float32))
+
+    @cached_property
+    def _usual(self) -> Chain:
+        return self.moves.chain(self.moves.even)
+
+
+def _distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(N,) the total variation between two (N, K) tables."""
+    return np.abs(first - second).sum(1) / 2

@@ -1,0 +1,76 @@
+"""An estimated difference in survival, with what its interval is made from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import hypot
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from sepsis_eval.intervals import LEVEL, Estimate, critical_value
+
+
+@dataclass(frozen=True, eq=False)
+class Difference:
+    """V(pi) - V(b) on B stays.
+
+    Attributes:
+        value: The estimate.
+        influence: (B,) each stay's term in the estimate's error. They sum to about 0.
+        allowance: The SD of the bias that the working model's shrinkage may leave.
+        exposure: The bias from a hidden confounder of each decision, for a unit of its strength.
+        action_weights: (K,) by how much the estimate rises, for each stay, when a decision's
+            surprise in that action goes with a unit of unexplained survival.
+    """
+
+    value: float
+    influence: Tensor
+    allowance: float
+    exposure: float
+    action_weights: Tensor
+
+    def standard_error(self, patients: Tensor) -> float:
+        """With the stays of each of (B,) `patients` as one cluster, and the allowance."""
+        return hypot(float(by_patient(self.influence, patients).norm()), self.allowance)
+
+    def interval(self, patients: Tensor, level: float = LEVEL) -> Estimate:
+        margin = critical_value(level) * self.standard_error(patients)
+        return Estimate(self.value, self.value - margin, self.value + margin)
+
+    def scaled(self, factor: float) -> Self:
+        return replace(
+            self,
+            value=factor * self.value,
+            influence=factor * self.influence,
+            allowance=abs(factor) * self.allowance,
+        )
+
+    def __sub__(self, other: Self) -> Self:
+        """Two estimates on the same stays. Their biases are as alike as their errors are."""
+        alike = float(torch.cosine_similarity(self.influence, other.influence, dim=0, eps=1e-12))
+        ours, theirs = self.allowance, other.allowance
+        return replace(
+            self,
+            value=self.value - other.value,
+            influence=self.influence - other.influence,
+            allowance=max(0, ours**2 + theirs**2 - 2 * alike * ours * theirs) ** 0.5,
+        )
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self], stays: Sequence[Tensor]) -> Self:
+        """The mean over disjoint sets of stays, each with its own estimate, by their sizes."""
+        shares = torch.tensor([len(each) for each in stays], dtype=torch.float64)
+        influence = torch.empty(int(shares.sum()), dtype=torch.float64)
+        shares /= shares.sum()
+        for part, indices, share in zip(parts, stays, shares, strict=True):
+            influence[indices] = share * part.influence
+        figures = torch.tensor([[p.value, p.allowance, p.exposure] for p in parts]).double()
+        value, allowance, exposure = (shares @ figures).tolist()
+        weights = shares.float() @ torch.stack([part.action_weights for part in parts])
+        return cls(value, influence, allowance, exposure, weights)
+
+
+def by_patient(influence: Tensor, patients: Tensor) -> Tensor:
+    """The sums of (B,) terms over each patient's stays."""
+    return torch.bincount(patients.unique(return_inverse=True)[1], influence)

@@ -1,1 +1,0 @@
-"""The model-based estimator: a Markov chain on learned states, built from counted moves."""

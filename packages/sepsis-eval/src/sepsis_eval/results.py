@@ -1,0 +1,108 @@
+"""What is reported of one policy, as JSON values that hold no patient's row."""
+
+from collections.abc import Mapping
+from math import nan
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from sepsis_eval.case import Case, Judged
+from sepsis_eval.diagnostics import weight_concentration
+from sepsis_eval.hcope import lower_bounds
+from sepsis_eval.headline import HEADLINE, Headline, has_enough
+from sepsis_eval.importance import point_estimate
+from sepsis_eval.intervals import LEVEL, Bootstrap, Estimate
+from sepsis_eval.overlap import Overlap
+from sepsis_eval.panel import other_estimates
+from sepsis_eval.sensitivity import Confounding, e_value
+from sepsis_eval.weights import Weighted
+
+COMPARED = ("wis", "wdr", "fqe", HEADLINE)  # Those that keep within 0 and 1, or nearly.
+
+
+def verdict_row(
+    headline: Headline, confounding: Confounding | None, policies: int
+) -> dict[str, Any]:
+    """The headline of one of that many policies. A randomised log has no `confounding`."""
+    difference, reasons = headline.difference(), list(headline.reasons)
+    simultaneous = headline.difference(1 - (1 - LEVEL) / policies)
+    if simultaneous.verdict != difference.verdict:
+        reasons.append(
+            f"Among {policies} policies, a difference this clear can arise by chance. The verdict "
+            "stands only if this policy was the question from the start."
+        )
+    sensitivity = None
+    if confounding and not headline.at_stake:
+        sensitivity = confounding.sensitivity(headline.estimated, difference)
+        observed = headline.clinicians
+        sensitivity["low"] = max(sensitivity["low"], -observed.high)
+        sensitivity["high"] = min(sensitivity["high"], 1 - observed.low)
+    return {
+        "estimator": HEADLINE,
+        **headline.estimate().to_json(),
+        "verdict": headline.verdict,
+        "difference": difference.to_json(),
+        "simultaneous": simultaneous.to_json(),
+        "sensitivity": sensitivity,
+        "reasons": reasons,
+    }
+
+
+def checks_row(
+    case: Case,
+    headline: Headline,
+    table: Tensor,
+    weighted: Weighted,
+    bootstrap: Bootstrap,
+    policies: int,
+) -> dict[str, Any]:
+    """The other estimators and the diagnostics, from (N, K) probabilities and their weights."""
+    estimates = other_estimates(weighted, bootstrap)
+    if not headline.is_defined:  # Weights from a table that knows the logged action mean nothing.
+        estimates = dict.fromkeys(estimates, Estimate(nan, nan, nan))
+    estimates[HEADLINE] = headline.estimate()
+    compared = pd.Series([estimates[name].value for name in COMPARED if name in estimates])
+    overlap = Overlap.measure(table, case.usual.behaviour, case.log)
+    bounds = lower_bounds(weighted, bootstrap, (1 - LEVEL) / policies)
+    return {
+        "ess": point_estimate(weighted, "ess"),
+        "estimates": {name: estimate.to_json() for name, estimate in estimates.items()},
+        "diagnostics": {
+            **weight_concentration(weighted),
+            "agreement": overlap.agreement,
+            "rare_actions": overlap.rare,
+            "unseen_actions": overlap.unseen,
+            "overlap": overlap.bands,
+            "disagreement": float(np.nan_to_num(compared.max() - compared.min())),
+            "e_value": e_value(headline.difference(), case.clinicians.value),
+            "lower_bounds": bounds if headline.is_defined else dict.fromkeys(bounds),
+        },
+    }
+
+
+def subgroup_rows(
+    case: Case, policy: Judged, groups: Mapping[str, pd.Series]
+) -> list[dict[str, Any]]:
+    """The difference from the clinicians among the stays of each label, of (B,) in each grouping.
+
+    A group that is too small for a verdict is left out.
+    """
+    rows = []
+    for by, labels in groups.items():
+        for label, places in labels.groupby(labels, observed=True).indices.items():
+            stays = torch.from_numpy(places)
+            if len(stays) < len(case.log) and has_enough(case.log.select(stays)):
+                [headline] = case.headlines([policy], stays)
+                rows.append(
+                    {
+                        "by": by,
+                        "group": str(label),
+                        "stays": len(stays),
+                        "clinicians": headline.clinicians.value,
+                        **headline.difference().to_json(),
+                    }
+                )
+    return rows

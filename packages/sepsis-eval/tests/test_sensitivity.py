@@ -1,0 +1,108 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from sepsis_data.trajectories import Trajectories
+from sepsis_eval import Estimate, Evaluator
+from sepsis_eval.diagnostics import calibration_bins, self_check
+from sepsis_eval.sensitivity import e_value
+
+NAMES = ["severity", "kind", "noise"]
+
+
+@pytest.fixture(scope="module")
+def log():
+    """One decision. The severe are treated and die more. It adds 0.2 in one kind of patient."""
+    generator = torch.Generator().manual_seed(0)
+    x = torch.rand(12_000, 3, generator=generator) * 2 - 1
+    x[:, 1] = x[:, 1].sign()
+    actions = torch.bernoulli(0.5 + 0.35 * x[:, 0], generator=generator)
+    chances = 0.5 - 0.25 * x[:, 0] + 0.2 * actions * (x[:, 1] > 0)
+    survived = torch.bernoulli(chances, generator=generator)
+    return Trajectories.of(x, actions.long(), torch.ones(12_000, dtype=torch.long), 2, survived)
+
+
+def judged(log, names=NAMES, **options):
+    arms = {
+        name: log.one_hot(torch.full_like(log.actions, a)) for name, a in (("all", 1), ("none", 0))
+    }
+    return Evaluator.fit().judge(log, arms, fqe=False, features=names, **options)
+
+
+@pytest.fixture(scope="module")
+def results(log):
+    kinds = pd.Series(log.observations[:, 1].numpy()).map({-1: "other", 1: "responder"})
+    kinds[:20] = "too few"
+    return judged(log, groups={"kind": kinds})
+
+
+def test_the_contrast_and_its_risk_ratio_hold_the_truth(results):
+    [contrast] = results["contrasts"]
+    assert (contrast["first"], contrast["second"]) == ("all", "none")
+    assert 0.07 < contrast["low"] < 0.1 < contrast["high"] < 0.13
+    assert 0.74 < contrast["risk_ratio"]["low"] < 0.4 / 0.5 < contrast["risk_ratio"]["high"] < 0.86
+
+
+def test_subgroups_hold_their_own_truths(results):
+    rows = {row["group"]: row for row in results["subgroups"]}
+    assert list(rows) == ["other", "responder"]
+    assert -0.03 < rows["other"]["low"] < 0 < rows["other"]["high"] < 0.03
+    assert 0.07 < rows["responder"]["low"] < 0.1 < rows["responder"]["high"] < 0.13
+
+
+def test_the_foretold_shift_is_what_hiding_the_feature_does(log, results):
+    blind = judged(replace(log, observations=log.observations[:, 1:]), NAMES[1:])
+    for seeing, row in zip(results["policies"], blind["policies"], strict=True):
+        strongest, ranged = seeing["sensitivity"]["hidden"][0], seeing["sensitivity"]
+        shift = row["difference"]["value"] - seeing["difference"]["value"]
+        assert strongest["feature"] == "severity"
+        assert abs(shift) > 0.04
+        assert strongest["shift"] == pytest.approx(shift, rel=0.25)
+        assert ranged["low"] < row["difference"]["value"] < ranged["high"]
+        assert 0.3 < ranged["times_strongest"] < 1
+
+
+def test_the_adjustment_balances_the_confounder(results):
+    first = results["balance"][0]
+    assert first["feature"] == "severity"
+    assert first["before"] == pytest.approx(0.35 / 3**0.5 / 0.5, abs=0.02)
+    assert first["after"] < first["before"] / 10
+
+
+def test_stated_probabilities_undo_a_confounder_that_is_hidden(log):
+    chances = 0.5 + 0.35 * log.observations[:, 0]
+    stated = replace(
+        log, observations=log.observations[:, 1:], behaviour=torch.stack([1 - chances, chances], 1)
+    )
+    found = judged(stated, NAMES[1:])
+    assert found["contrasts"][0]["low"] < 0.1 < found["contrasts"][0]["high"]
+    assert found["behaviour"]["model"] == "known"
+    assert found["policies"][0]["sensitivity"] is None
+
+
+def test_the_e_value_is_vanderweele_and_dings():
+    # Mortality of 0.39 against at most 0.10 is their example's risk ratio of 3.9.
+    assert e_value(Estimate(0.32, 0.29, 0.35), clinicians=0.61) == pytest.approx(7.26, abs=0.005)
+    assert e_value(Estimate(-0.32, -0.35, -0.29), clinicians=0.9) == pytest.approx(7.26, abs=0.005)
+    assert e_value(Estimate(0.1, -0.01, 0.2), clinicians=0.6) == 1
+
+
+def test_the_self_check_sees_a_miss_in_the_bands_that_the_mean_hides(make_log):
+    risks = np.linspace(0.3, 0.9, 2000)
+    survived = torch.tensor(np.random.default_rng(0).random(2000) < risks).float()
+    log = replace(make_log([1] * 2000)[0], survived=survived)
+    assert self_check(risks, log)["passed"]
+    reversed_ = self_check(risks[::-1], log)
+    assert reversed_["low"] < reversed_["predicted"] < reversed_["high"]
+    assert not reversed_["passed"]
+
+
+def test_calibration_bins_show_overconfidence(make_log):
+    log, truth = make_log([5] * 3000)
+    for table, is_right in ((truth, True), ((2 * truth.log()).softmax(1), False)):
+        bins = calibration_bins(table, log.actions)
+        assert sum(each["count"] for each in bins) == table.numel()
+        assert all(abs(each["predicted"] - each["observed"]) < 0.05 for each in bins) == is_right
