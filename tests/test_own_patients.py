@@ -13,9 +13,11 @@ from hypothesis import strategies as st
 
 from sepsis import load_policy
 from sepsis.policies.own_patients import SEVERAL_FOLDS, OwnPatients
+from sepsis_data.errors import InputError
 from sepsis_data.simulators import load_simulator
+from sepsis_data.sources import CohortOptions
 from sepsis_data.split import fold_patients, split_patients
-from sepsis_data.tables import read_table
+from sepsis_data.tables import TableOptions, read_table
 
 
 def noise(stays, seed):
@@ -129,11 +131,61 @@ def test_discrete_patients_are_neither_confused_nor_missed(name):
 
 
 def test_simulated_logs_are_the_same_patients_only_if_drawn_alike():
-    log = load_simulator("diabetes").log(20, seed=0)
-    run = run_of(replace(log, settings=log.settings | {"structure": 0}))
-    for change, is_new in [({"noise": 1}, False), ({"structure": 1}, True), ({"seed": 1}, True)]:
-        parts = run.find(replace(log, settings=run.cohort.settings | change))["part"]
-        assert ((parts == "new") == is_new).all()
+    run = run_of(load_simulator("kidneys").log(20))
+    for log, is_new in [
+        (load_simulator("kidneys", noise=2).log(20), False),
+        (load_simulator("kidneys-null").log(20), False),
+        (load_simulator("kidneys-confounded").log(20), False),
+        (load_simulator("kidneys", structure=1).log(20), True),
+        (load_simulator("kidneys").log(20, seed=1), True),
+        (load_simulator("tipping").log(20), True),
+    ]:
+        assert ((run.find(log)["part"] == "new") == is_new).all()
+
+
+def test_a_planted_log_is_known_after_its_courses_have_moved():
+    log = load_simulator("planted", courses=read_table(noise(20, 0))).log(20)
+    here, there = (replace(log, settings=log.settings | {"courses": path}) for path in "ab")
+    assert "new" not in set(run_of(here).find(there)["part"])
+
+
+def without_ids(rows, seed, is_coarse=False):
+    table = noise(rows, seed).query("step == 0").drop(columns=["stay", "step"])
+    return (table[["x0", "x1", "action", "died"]] > 0) * 1 if is_coarse else table
+
+
+@pytest.mark.parametrize("is_coarse", [False, True])
+@pytest.mark.parametrize("rows", [1, 20, 200])
+def test_row_numbers_do_not_make_strangers_a_runs_own(rows, is_coarse):
+    own, strangers = (without_ids(n, n, is_coarse).sort_values("x0") for n in (201, rows))
+    assert set(run_of(read_table(own)).find(read_table(strangers))["part"]) == {"new"}
+
+
+@pytest.mark.parametrize(("is_coarse", "kept"), [(False, 60), (True, 100)])
+def test_a_table_without_ids_is_known_when_others_follow_its_rows(is_coarse, kept):
+    own, strangers = without_ids(100, 0, is_coarse), without_ids(20, 1, is_coarse)
+    run = run_of(read_table(own))
+    found = run.find(read_table(pd.concat([own[:kept], strangers])))
+    assert found["part"].tolist() == [*run.split["part"][:kept], *["new"] * 20]
+
+
+def test_patients_ids_hold_where_only_their_stays_go_by_row_numbers():
+    own, later = (without_ids(60, seed).assign(patient=np.arange(60) // 2) for seed in (0, 1))
+    later["patient"] += 20
+    own, later = (read_table(each, TableOptions(one_decision=True)) for each in (own, later))
+    run = run_of(own)
+    assert run.find(later)["part"].tolist() == [*run.split["part"][40:], *["new"] * 40]
+
+
+def test_a_run_of_many_steps_does_not_take_each_row_for_a_patient(memoriser):
+    policy = replace(load_policy(memoriser[0]), source="diabetes", settings={})
+    course = noise(1, 1).drop(columns=["stay", "step"])
+    course.to_csv("course.csv", index=False)
+    with pytest.raises(InputError, match="no column 'stay'"):
+        policy.recommend(course)
+    with pytest.raises(InputError, match="no column 'stay'"):
+        policy.read("course.csv", CohortOptions(), for_advice=True)
+    assert len(policy.read("course.csv", CohortOptions(one_decision=True), True).stays) == 3
 
 
 def test_a_patient_who_was_two_to_the_run_has_no_fold():

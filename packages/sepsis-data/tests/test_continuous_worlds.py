@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from sepsis_data.actions import ActionSpace
 from sepsis_data.errors import InputError
+from sepsis_data.page import cohort_page
+from sepsis_data.pooling import pool
 from sepsis_data.simulators import CONTINUOUS, Fate, Patients, Process, load_simulator, process
 from sepsis_data.simulators.continuous.strength import _partial_r2, confounding_strengths
 from sepsis_data.simulators.logs import by_row
@@ -157,3 +159,19 @@ def test_a_cohort_remembers_its_structure():
 def test_bad_settings_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         load_simulator(*arguments)
+
+
+def test_a_pool_has_true_values_only_if_one_structure_logged_it():
+    first, second, other = (
+        load_simulator("kidneys", structure=structure).log(5, seed)
+        for seed, structure in enumerate([1, 1, 2])
+    )
+    assert world_behind(pool([first, second])).structure == 1
+    assert world_behind(pool([first, other])) is None
+
+
+@pytest.mark.parametrize(("name", "has_units"), [("kidneys", True), ("diabetes", False)])
+def test_the_page_denies_clinical_units_only_where_there_are_none(name, has_units):
+    page = cohort_page(load_simulator(name).log(20))
+    assert "These patients are simulated" in page
+    assert ("not in clinical units" in page) != has_units

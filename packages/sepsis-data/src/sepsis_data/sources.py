@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, fields, replace
 from itertools import repeat
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, get_args
 
 from sepsis_data import databases
 from sepsis_data.cohort import MANIFEST, TABLES, Cohort
@@ -15,9 +15,11 @@ from sepsis_data.databases import DatabaseOptions
 from sepsis_data.databases.folder import shared_outcome
 from sepsis_data.databases.mapping import SOURCES
 from sepsis_data.errors import InputError, naming
+from sepsis_data.options import Death
 from sepsis_data.pooling import pool
-from sepsis_data.simulators import PLANTED, SIMULATORS, Process, load_simulator
+from sepsis_data.simulators import PLANTED, SIMULATORS, TABULAR, Process, load_simulator
 from sepsis_data.tables import TableOptions, read_table
+from sepsis_data.tables.cells import fold
 
 LARGEST_HASHED = 2**28  # Bytes. A larger file is known by its size and time of change.
 
@@ -75,7 +77,18 @@ class CohortOptions(SimulatorOptions, TableOptions, DatabaseOptions):
             else kind(part) in map(kind_of_source, sources)
             for part in parts(data)
         )
+        if column := self.died or self.outcome:
+            settings = _for_outcome(settings, column)
         return self.from_settings({**settings, **self.chosen}) if is_alike else self
+
+
+def _for_outcome(settings: Mapping[str, Any], column: str) -> dict[str, Any]:
+    """Stored settings, less those that were about another column of outcomes than this one."""
+    own = settings.get("died") or settings.get("outcome") or "died"
+    kept = {**settings, "died": None}
+    if kept.get("outcome") not in get_args(Death):
+        kept["outcome"] = None
+    return kept if fold(own) == fold(column) else kept | {"outcome_is": None}
 
 
 def parts(data: str | Path) -> list[str]:
@@ -167,8 +180,9 @@ def _simulated(name: str, options: SimulatorOptions) -> Cohort:
 
 
 def world_behind(cohort: Cohort) -> Process | None:
-    """The simulator that logged a cohort; None if none did, or if its courses are not to be had."""
-    if cohort.source not in SIMULATORS:
+    """The simulator that logged a cohort; None if no one world did, or its courses are gone."""
+    is_one_structure = cohort.source in TABULAR or "structure" in cohort.settings  # Not so a pool.
+    if cohort.source not in SIMULATORS or not is_one_structure:
         return None
     stored = {
         name: cohort.settings[name] for name in _names(SimulatorOptions) & cohort.settings.keys()

@@ -8,6 +8,7 @@ from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.page import cohort_page
 from sepsis_data.preparation import Preparation
+from sepsis_data.sources import CohortOptions, load_cohort
 from sepsis_data.tables import TableOptions, read_table
 
 
@@ -170,6 +171,9 @@ def test_words_for_life_and_death_are_never_inverted(patients):
     [
         ({"died": "survived"}, "'survived' sounds like good news"),
         ({"outcome": "FRECOVER"}, "'FRECOVER' sounds like good news"),
+        ({"died": "surv28"}, "'surv28' sounds like good news"),
+        ({"outcome": "no_stroke"}, "'no_stroke' sounds like good news"),
+        ({"outcome_is": "good"}, "the outcome's column is 'died'"),
         ({"outcome": "hospital"}, "`outcome` cannot be told"),
         ({"outcome": "stroke"}, "no column 'stroke' for `outcome`"),
         ({"outcome": "FRECOVER", "died": "died"}, "not both"),
@@ -177,4 +181,22 @@ def test_words_for_life_and_death_are_never_inverted(patients):
 )
 def test_an_outcome_in_doubt_is_refused(patients, options, message):
     with pytest.raises(InputError, match=message):
-        read(patients.assign(survived=1, FRECOVER=0, hospital=1), **options)
+        read(patients.assign(survived=1, FRECOVER=0, surv28=1, no_stroke=1, hospital=1), **options)
+
+
+def test_words_for_death_among_flags_are_not_inverted_with_them(patients):
+    frame = patients.assign(survived=patients.pop("died").map({0: "yes", 1: "dead"}))
+    with pytest.raises(InputError, match="'survived' has words for life or death among"):
+        read(frame, died="survived", outcome_is="good")
+
+
+@pytest.mark.parametrize("stored", ["died", "outcome"])
+@pytest.mark.parametrize(
+    "chosen", [{}, {"died": "Survived"}, {"died": "dead"}, {"outcome": "dead"}], ids=str
+)
+def test_a_good_outcome_is_inherited_only_by_its_own_column(patients, tmp_path, stored, chosen):
+    died, path = patients.pop("died"), tmp_path / "new.csv"
+    first = read(patients.assign(survived=1 - died), **{stored: "survived"}, outcome_is="good")
+    patients.assign(survived=1 - died, dead=died).to_csv(path, index=False)
+    options = CohortOptions(**chosen).reading_like(first.source, first.settings, path)
+    assert load_cohort(path, options).stays["died"].tolist() == died.tolist()

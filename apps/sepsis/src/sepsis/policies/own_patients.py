@@ -12,13 +12,14 @@ from sepsis.running.folder import HELD_OUT, RunFolder
 from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.pooling import IDS, comparable_ids
-from sepsis_data.simulators import SIMULATORS
+from sepsis_data.simulators import SIMULATORS, TABULAR
 from sepsis_data.split import NO_FOLD
 
 NEW, UNKNOWN_PART = "new", "unknown"
 LEARNED = ("train", "validation")
 SEVERAL_FOLDS = -2
 FEWEST_PAIRS, ALIKE = 30, 0.4  # The stays, and the correlation, that tell if ids mean anything.
+SAME_ROWS = 0.9  # Two tables without ids are one if this share of their rows is equal, in place.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,7 @@ class OwnPatients:
             copied = np.where(copied == NOBODY, starts, copied)
         links = [copied, *(self._by_ids(given, copied) if by_ids else [])]
         is_known = np.any(np.array(links) != NOBODY, axis=0)
-        if len(links) > 1 and is_known[copied == NOBODY].any():
+        if is_known[copied == NOBODY].any():
             return links  # The ids hold, so a plain stay with a new one is a stranger's.
         return [*links, np.where(is_known, NOBODY, whole.twins(self.split["part"].to_numpy()))]
 
@@ -75,6 +76,9 @@ class OwnPatients:
             firsts = ours[name].reset_index(drop=True).drop_duplicates()
             places = pd.Series(firsts.index, firsts.to_numpy())
             links[name] = places.reindex(theirs[name], fill_value=NOBODY).to_numpy()
+        if any(each.settings.get("numbered_by_row") for each in (self.cohort, given)):
+            named = [links["patient"]] if _names_patients(self.cohort, given) else []
+            return [_same_rows(self.cohort, given, links["stay"]), *named]
         if (is_copy := copied != NOBODY).any():
             agree = {n: ours[n].to_numpy()[copied] == theirs[n].to_numpy() for n in IDS}
             return [
@@ -86,11 +90,31 @@ class OwnPatients:
 
 
 def _are_other_logs(own: Cohort, given: Cohort) -> bool:
-    """Whether both are simulated, from other draws. Noise changes only how patients are seen."""
+    """Whether both are simulated, from other draws.
+
+    Noise changes only how patients are seen, and the twins of a continuous world draw the same
+    patients with the same luck. Courses may move, as their digest is a setting too.
+    """
     if own.source not in SIMULATORS or given.source not in SIMULATORS:
         return False
-    names = (own.settings.keys() & given.settings.keys()) - {"noise"}
-    return own.source != given.source or any(own.settings[n] != given.settings[n] for n in names)
+    names = (own.settings.keys() & given.settings.keys()) - {"noise", "courses"}
+    kinds = {c.source if c.source in TABULAR else c.source.partition("-")[0] for c in (own, given)}
+    return len(kinds) > 1 or any(own.settings[n] != given.settings[n] for n in names)
+
+
+def _names_patients(*cohorts: Cohort) -> bool:
+    """Whether no cohort's patients go by row numbers. Those of a column of ids repeat there."""
+    return not any(
+        c.settings.get("numbered_by_row") and c.stays["patient"].is_unique for c in cohorts
+    )
+
+
+def _same_rows(own: Cohort, given: Cohort, link: np.ndarray) -> np.ndarray:
+    """Every table has a row 1, so row numbers link only the equal rows of what is one table."""
+    rows = Fingerprints.compare(own, given, first_steps=True)
+    is_same = (link != NOBODY) & (rows.own[link] == rows.given)
+    is_one_table = is_same.sum() >= max(FEWEST_PAIRS, SAME_ROWS * (link != NOBODY).sum())
+    return np.where(is_same & is_one_table, link, NOBODY)
 
 
 def _are_strangers(own: Cohort, given: Cohort, link: np.ndarray) -> bool:

@@ -17,7 +17,7 @@ from sepsis_data.cohort import Cohort
 from sepsis_data.errors import InputError
 from sepsis_data.files import read_json, write_json
 from sepsis_data.preparation import Preparation
-from sepsis_data.sources import CohortOptions, kind_of_source, load_cohort
+from sepsis_data.sources import CohortOptions, kind, kind_of_source, load_cohort, parts
 from sepsis_data.tables import TableOptions, read_table
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_encoders.encoder import Encoder
@@ -96,12 +96,13 @@ class Policy:
         """
         if isinstance(data, pd.DataFrame):
             settings = self.settings if kind_of_source(self.source) == "table" else {}
-            data = read_table(data, TableOptions.from_settings(settings), for_advice=True)
+            options = TableOptions.from_settings({"one_decision": False} | settings)
+            data = read_table(data, options, for_advice=True)
         self.preparation.require_like_training(data)
         if self._own_patients is None:
             return self.advise(data).assign(split=UNKNOWN_PART)
-        parts = self._own_patients.find(data)["part"].to_numpy()
-        return self.advise(data).assign(split=parts.repeat(data.lengths))
+        split = self._own_patients.find(data)["part"].to_numpy()
+        return self.advise(data).assign(split=split.repeat(data.lengths))
 
     @cached_property
     def _own_patients(self) -> OwnPatients | None:
@@ -128,6 +129,9 @@ class Policy:
     def read(self, data: str, options: CohortOptions, for_advice: bool = False) -> Cohort:
         """Any data, read as the training data was unless `options` say otherwise."""
         options = options.reading_like(self.source, self.settings, data)
+        if options.one_decision is None and "table" in map(kind, parts(data)):
+            # Or each step of a stay would get the advice for a first step.
+            options = replace(options, one_decision=False)
         return load_cohort(data, options, for_advice=for_advice)
 
     def encode(self, cohort: Cohort) -> Trajectories:

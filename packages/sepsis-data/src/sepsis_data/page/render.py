@@ -10,7 +10,7 @@ from sepsis_data.page.wording import label, percent, source_title
 from sepsis_data.privacy import FEWEST
 
 SHOWN_ELSEWHERE = ["features", "static", "left_out", "caveats", "action_grid", "dose_edges"]
-SHOWN_ELSEWHERE += ["action_labels", "outcome_name", "one_decision"]
+SHOWN_ELSEWHERE += ["action_labels", "outcome_name", "one_decision", "numbered_by_row"]
 
 
 def cohort_page(cohort: Cohort) -> str:

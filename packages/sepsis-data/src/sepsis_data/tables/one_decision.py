@@ -54,6 +54,7 @@ def with_keys(table: Table) -> Table:
         left_out={name: why for name, why in left_out.items() if name not in kept},
         caveats=[*table.caveats, CAVEAT],
         has_row_for_each_stay=True,
+        is_numbered_by_row=not has_ids,
     )
 
 

@@ -17,6 +17,7 @@ SURVIVAL = re.compile("alive|surviv(ed|al|or)")
 SOUNDS_GOOD = re.compile(
     r"surviv|alive|recover|\bcured?\b|success|healed|remission|respon(d|se)|improve|resolved"
     r"|favou?rable|\bgood\b|\bfree\b|\bhome\b|weaned|extubated"
+    r"|\bsurv\b|discharged$|^(no|not|without) "
 )
 NEGATED = re.compile(rf"\b(no|not|non|un|never|failed|poor) ?({SOUNDS_GOOD.pattern})")
 
@@ -58,7 +59,18 @@ def _is_inverted(column: pd.Series, options: TableOptions) -> bool:
             f"The outcome is an event to avoid, but a 1 in column '{column.name}' sounds like good "
             "news. If it is, set `outcome_is` to good; if it is not, to bad."
         )
-    return options.outcome_is == "good"
+    is_good = options.outcome_is == "good"
+    if is_good and DEATH.fullmatch(words):
+        raise InputError(
+            f"`outcome_is` is good, but the outcome's column is '{column.name}'. Set `outcome` to "
+            "the column of the good event or, if a 1 here does mean alive, rename it."
+        )
+    if is_good and cells.is_text(column) and cells.labels(column).isin(roles.DEATH_WORDS).any():
+        raise InputError(
+            f"Column '{column.name}' has words for life or death among other values, so "
+            "`outcome_is` would turn some the wrong way. Write all its cells in one way."
+        )
+    return is_good
 
 
 def reading(column: pd.Series, options: TableOptions, died: pd.Series) -> str:

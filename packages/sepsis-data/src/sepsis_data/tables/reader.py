@@ -91,6 +91,7 @@ def _cohort(table: Table, chosen: TableOptions, for_advice: bool) -> Cohort:
     facts = {
         "action_grid": table.action_grid,
         "outcome_name": table.outcome_name,
+        "numbered_by_row": table.is_numbered_by_row,
         "left_out": features.left_out,
         "caveats": layout.caveats,
     }

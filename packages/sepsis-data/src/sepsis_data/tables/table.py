@@ -19,6 +19,7 @@ class Table:
         left_out: The columns that are already known to be no features, and why.
         outcome_name: The event to avoid, if it is not death.
         has_row_for_each_stay: Whether it came so, without steps.
+        is_numbered_by_row: Whether its stays had no ids, and got the numbers of their rows.
     """
 
     frame: pd.DataFrame
@@ -32,3 +33,4 @@ class Table:
     left_out: dict[str, str] = field(default_factory=dict)
     outcome_name: str | None = None
     has_row_for_each_stay: bool = False
+    is_numbered_by_row: bool = False
