@@ -6,7 +6,7 @@ import torch
 
 from sepsis_data.errors import InputError
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval import Evaluator
+from sepsis_eval import CrossFitted, Evaluator
 from sepsis_eval.study.worlds import World
 
 WORLD = World("diabetes")
@@ -197,9 +197,22 @@ def test_bad_probabilities_are_named(evaluator, judged, spoil, message):
         (torch.full((2, 7), torch.nan), [0, 1], "missing or infinite"),
         (torch.zeros(2, 7), [UNKNOWN] * 2, "recorded action"),
         (torch.zeros(2, 7), [0, 8], "outside 0 to 7"),
+        (torch.zeros(2, 0), [0, 1], "no features"),
     ],
 )
 def test_bad_logs_are_named(evaluator, features, actions, message):
     log = Trajectories.of(features, torch.tensor(actions), torch.tensor([2]), 8)
     with pytest.raises(InputError, match=message):
         evaluator.estimate(log, [uniform(log)])
+
+
+def test_bad_folds_and_names_are_named(evaluator, judged):
+    log = replace(judged[0], patients=judged[0].patients // 2)
+    for folds, message in (
+        (torch.zeros(3), "a fold for each"),
+        (torch.arange(1500) % 2, "several"),
+    ):
+        with pytest.raises(InputError, match=message):
+            evaluator.estimate(log, [CrossFitted(uniform(log), folds, uniform(log))])
+    with pytest.raises(InputError, match="features has 1 names"):
+        evaluator.judge(judged[0], {"any": uniform(log)}, features=["pulse"])

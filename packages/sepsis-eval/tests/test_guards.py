@@ -1,6 +1,7 @@
 """Logs and tables that no estimate can be trusted on. None may ever be called better."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -79,6 +80,62 @@ def test_peeking_is_seen_where_it_leaves_the_action_and_the_outcome_untold():
     log = Trajectories.of(features, actions, torch.ones_like(actions), 2, survived)
     [headline] = Evaluator.fit().headlines(log, [by_outcome(log, copied(log), 1 - copied(log))])
     assert_refused(headline, "hindsight")
+
+
+def draws(seed):
+    generator = torch.Generator().manual_seed(seed)
+    return partial(torch.randn, generator=generator), partial(torch.bernoulli, generator=generator)
+
+
+def one_decision(features, actions, survived):
+    return Trajectories.of(features, actions.long(), torch.ones(len(actions)).long(), 2, survived)
+
+
+def test_hindsight_is_seen_behind_an_honest_rule():
+    normal, coin = draws(0)
+    x = (normal(600, 1, 4) + 0.5 * normal(600, 6, 4)).flatten(0, 1)
+    actions, survived = coin(x[:, 0].sigmoid()).long(), coin(torch.full((600,), 0.7))
+    log = Trajectories.of(x, actions, torch.full((600,), 6), 2, survived)
+    rule, cheat = log.one_hot((x[:, 1] > 0).long()), by_outcome(log, copied(log), 1 - copied(log))
+    mixed = [rule.lerp(cheat, coin(torch.full((3600, 1), share))) for share in (0.1, 0.4)]
+    honest, *cheats = Evaluator.fit().headlines(log, [rule, *mixed, rule.lerp(cheat, 0.3)])
+    assert honest.reasons == ()
+    for headline in cheats:
+        assert_refused(headline, "hindsight")
+
+
+def test_a_cure_and_a_rule_of_risk_are_not_taken_for_hindsight():
+    normal, coin = draws(0)
+    x, actions = normal(600, 20), coin(torch.full((600,), 0.5))
+    cured = one_decision(x, actions, coin(0.03 + 0.47 * actions))
+    [everyone] = Evaluator.fit().headlines(cured, [torch.tensor([0.0, 1]).expand(600, 2)])
+    assert everyone.verdict == "better"
+    is_extreme = x[:, 0].abs() > 1.2
+    log = one_decision(x, actions, coin(0.9 - 0.4 * is_extreme))
+    assert Evaluator.fit().headlines(log, [log.one_hot(is_extreme.long())])[0].reasons == ()
+
+
+def test_a_contraindication_is_not_overruled_by_other_patients():
+    normal, coin = draws(0)
+    x = normal(2000, 3)
+    is_spared = x[:, 0] > 1
+    actions = coin(0.5 * ~is_spared)
+    log = one_decision(x, actions, coin(0.5 + 0.2 * actions + 0.4 * is_spared))
+    policies = [log.one_hot(treated.long()) for treated in (torch.ones(2000), ~is_spared)]
+    everyone, the_others = Evaluator.fit().headlines(log, policies)
+    assert (everyone.verdict, the_others.verdict) == ("undecided", "better")
+    assert "never given" in everyone.reasons[0]
+
+
+def test_stated_probabilities_are_used_where_there_are_states_too():
+    normal, coin = draws(0)
+    x, stratum = 1.0 * (normal(2700, 2) > 0), coin(torch.full((2700,), 0.5))
+    chances, survived = 0.2 + 0.6 * stratum, coin(0.3 + 0.5 * stratum[2::3])
+    log = Trajectories.of(x, coin(chances).long(), torch.full((900,), 3), 2, survived)
+    log, evaluator = replace(log, behaviour=torch.stack([1 - chances, chances], 1)), Evaluator.fit()
+    [headline] = evaluator.headlines(log, [torch.tensor([0.0, 1]).expand(2700, 2)])
+    assert evaluator.case(log).models.states is not None
+    assert (headline.verdict, headline.reasons) == ("undecided", ())
 
 
 def test_a_policy_far_outside_the_data_is_undecided(null):

@@ -8,7 +8,7 @@ import torch
 from sepsis_data.trajectories import Trajectories
 from sepsis_eval import Estimate, Evaluator
 from sepsis_eval.diagnostics import calibration_bins, self_check
-from sepsis_eval.sensitivity import e_value
+from sepsis_eval.sensitivity import Confounding, e_value
 
 NAMES = ["severity", "kind", "noise"]
 
@@ -36,7 +36,8 @@ def judged(log, names=NAMES, **options):
 def results(log):
     kinds = pd.Series(log.observations[:, 1].numpy()).map({-1: "other", 1: "responder"})
     kinds[:20] = "too few"
-    return judged(log, groups={"kind": kinds})
+    telling = pd.Series(range(len(log))) > 0  # Its one large group would give the other away.
+    return judged(log, groups={"kind": kinds, "telling": telling})
 
 
 def test_the_contrast_and_its_risk_ratio_hold_the_truth(results):
@@ -63,6 +64,22 @@ def test_the_foretold_shift_is_what_hiding_the_feature_does(log, results):
         assert strongest["shift"] == pytest.approx(shift, rel=0.25)
         assert ranged["low"] < row["difference"]["value"] < ranged["high"]
         assert 0.3 < ranged["times_strongest"] < 1
+
+
+def test_a_confounder_is_as_strong_in_categories_or_in_copies(log, results):
+    severity, rest = log.observations[:, :1], log.observations[:, 1:]
+    bands = torch.eye(5)[((severity[:, 0] + 1) * 2.5).long()]
+    codings = {
+        "band": (bands, [f"band={i}" for i in range(5)]),
+        "sbp and map": (torch.cat([severity, severity + 0.01 * rest[:, 1:]], 1), ["sbp", "map"]),
+    }
+    plain = results["policies"][0]["sensitivity"]["hidden"][0]
+    behaviour = torch.full((len(log), 2), 0.5)
+    for name, (columns, names) in codings.items():
+        coded = replace(log, observations=torch.cat([columns, rest], 1))
+        strongest = Confounding.fit(coded, behaviour, [*names, *NAMES[1:]]).strongest[0]
+        assert strongest.feature == name
+        assert strongest.strength == pytest.approx(plain["strength"], rel=0.1)
 
 
 def test_the_adjustment_balances_the_confounder(results):

@@ -25,7 +25,7 @@ def test_the_summary_by_hand():
             "true_value": [0.5, 0.9] * 2,
             "value": [-0.2, 0.2, 0.2, -0.09],
         }
-    ).assign(world="w", fit=0, estimator="orthogonal", true_clinicians=0.7)
+    ).assign(world="w", fit=0, estimator="orthogonal", true_clinicians=0.7, barred=False)
     trials = trials.assign(low=trials["value"] - 0.1, high=trials["value"] + 0.1)
     trials = trials.assign(
         sensitivity_low=trials["low"] - 0.2, sensitivity_high=trials["high"] + 0.2
@@ -43,6 +43,7 @@ def test_the_summary_by_hand():
             "false_verdicts": 0.25,
             "power": 0.5,
             "rank_correlation": 0,
+            "barred": 0,
             "shown": 1,
             "worst_policy": "worst",
             "worst_rmse": 0.08**0.5,

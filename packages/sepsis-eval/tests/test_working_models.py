@@ -63,6 +63,18 @@ def test_the_standard_error_is_the_spread_between_logs(two_steps):
     assert ((ratios > 0.7) & (ratios < 1.2)).all()
 
 
+def test_many_features_and_few_patients_give_no_false_verdicts():
+    scores, behaviour = [], torch.full((120, 2), 0.5)
+    for seed in range(200):
+        generator = torch.Generator().manual_seed(seed)
+        actions, survived = torch.randint(2, (2, 120), generator=generator)
+        x = torch.randn(120, 48, generator=generator)
+        log = Trajectories.of(x, actions, torch.ones_like(actions), 2, survived)
+        [found] = blind_to_prognosis(log, behaviour).differences([torch.eye(2)[[1] * 120]])
+        scores.append(found.value / found.standard_error(log.patients))
+    assert (np.abs(scores) > 1.96).mean() < 0.08
+
+
 def test_a_patients_repeated_stays_count_once(two_steps):
     log = two_steps.log(4000, seed=0)
     twice = log.select(torch.arange(len(log)).repeat(2))

@@ -102,6 +102,17 @@ def test_states_are_trusted_only_where_nothing_else_lasts():
     assert markov_states(hidden_markov(memory=True), seed=0) is None
 
 
+@pytest.mark.parametrize("is_lasting", [True, False])
+def test_states_that_miss_one_confounder_among_many_features_are_refused(is_lasting):
+    generator = torch.Generator().manual_seed(0)
+    x = torch.randn(900, 4, 30, generator=generator)
+    if is_lasting:
+        x[:, :, 0] = x[:, :1, 0]
+    rows, lengths = x.flatten(0, 1), torch.full((900,), 4)
+    actions = torch.bernoulli(rows[:, 0].sigmoid(), generator=generator).long()
+    assert markov_states(Trajectories.of(rows, actions, lengths, 2), seed=0) is None
+
+
 def test_lambda_returns_by_hand():
     log = Trajectories.of(
         torch.zeros(3, 1), torch.zeros(3), torch.tensor([2, 1]), 2, torch.tensor([1, 0])

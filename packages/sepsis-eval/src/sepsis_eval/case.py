@@ -21,6 +21,7 @@ from sepsis_eval.intervals import Estimate, survival
 from sepsis_eval.overlap import RARE, UNSEEN, Overlap, predictability
 from sepsis_eval.peeking import peeks_at
 from sepsis_eval.weights import logged
+from sepsis_rl.abstraction import Abstraction
 from sepsis_rl.nuisance import Predictions, UsualCare
 from sepsis_rl.nuisance.markov_states import likeliest_states
 
@@ -47,6 +48,11 @@ class Case:
         predicted, known = self.models.predict(self.log, self.is_alone), self.log.behaviour
         return predicted if known is None else replace(predicted, behaviour=known)
 
+    @property
+    def states(self) -> Abstraction | None:
+        """Those of the count model, if it applies. It cannot use stated probabilities."""
+        return self.models.states if self.log.behaviour is None else None
+
     @cached_property
     def with_propensities(self) -> Trajectories:
         return replace(self.log, propensities=logged(self.usual.behaviour, self.log, 1.0))
@@ -72,13 +78,17 @@ class Case:
     def headlines(self, policies: Sequence[Judged], stays: Tensor | None = None) -> list[Headline]:
         """Of each policy, on the whole log or on the stays with these indices."""
         log, usual, rows = self._part(stays)
-        least = UNSEEN if self.models.states else RARE  # Counts allow for thin cells themselves.
+        least = UNSEEN if self.states else RARE  # Counts allow for thin cells themselves.
         headlines = []
         for policy, estimated in zip(policies, self._differences(policies, stays), strict=True):
             table = table_of(policy)[rows]
             overlap = Overlap.measure(table, usual.behaviour, log, least)
-            peek = peeks_at(table, log, usual) if has_enough(log) else None
-            headlines.append(Headline(log, estimated).guarded(overlap, self.predictability, peek))
+            is_screened = stays is None and has_enough(log)  # The whole log shows hindsight best.
+            peek = peeks_at(table, log, usual) if is_screened else None
+            headline = Headline(log, estimated).guarded(overlap, self.predictability, peek)
+            can_borrow = self.states or self.doses.grid
+            noted = headline.with_like_doses if can_borrow else headline.without_like_doses
+            headlines.append(noted(overlap))
         return headlines
 
     def _differences(self, policies: Sequence[Judged], stays: Tensor | None) -> list[Difference]:
@@ -101,10 +111,10 @@ class Case:
     def _of_tables(self, tables: Sequence[Tensor], stays: Tensor | None) -> list[Difference]:
         log, usual, rows = self._part(stays)
         tables = [table[rows] for table in tables]
-        if self.models.states is None:
+        if self.states is None:
             return NestedMeanModel(log, usual, self.doses).differences(tables)
-        noise = float(self.models.states.clusters.variance.mean())
-        return CountModel(Moves(log, self._states[rows].numpy()), noise).differences(tables)
+        noise = float(self.states.clusters.variance.mean())
+        return CountModel(Moves(log, self._labels[rows].numpy()), noise).differences(tables)
 
     def _part(self, stays: Tensor | None) -> tuple[Trajectories, Predictions, Tensor | slice]:
         if stays is None:
@@ -113,6 +123,6 @@ class Case:
         return self.log.select(stays), self.usual.select(rows, stays), rows
 
     @cached_property
-    def _states(self) -> Tensor:
-        assert self.models.states is not None
-        return likeliest_states(self.models.states, self.log)
+    def _labels(self) -> Tensor:
+        assert self.states is not None
+        return likeliest_states(self.states, self.log)

@@ -1,10 +1,13 @@
 """What a log and a table of action probabilities must satisfy before they are judged."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor
 
 from sepsis_data.errors import InputError
 from sepsis_data.trajectories import UNKNOWN, Trajectories
+from sepsis_eval.cross_fitted import CrossFitted
 
 TOLERANCE = 0.02  # Room for a file that was written with few decimals.
 
@@ -36,9 +39,36 @@ def checked(probabilities: Tensor, log: Trajectories, name: str = "The policy") 
     return table if (sums - 1).abs().max() < 1e-5 else table / sums[:, None]
 
 
+def checked_policy(
+    policy: Tensor | CrossFitted, log: Trajectories, name: str
+) -> Tensor | CrossFitted:
+    """A table, or a cross-fitted one whose folds keep each patient's stays together."""
+    if not isinstance(policy, CrossFitted):
+        return checked(policy, log, name)
+    folds, patients = torch.as_tensor(policy.folds).cpu(), log.patients.cpu()
+    if folds.shape != patients.shape:
+        raise InputError(f"{name} needs a fold for each of the {len(log):,} stays.")
+    if torch.stack([patients, folds]).unique(dim=1).shape[1] > len(patients.unique()):
+        raise InputError(f"{name} has a patient in several folds, so it learned from them.")
+    own, neighbour = (
+        checked(table, log, name) for table in (policy.probabilities, policy.neighbour)
+    )
+    return CrossFitted(own, folds, neighbour)
+
+
+def checked_names(features: Sequence[str] | None, log: Trajectories) -> Sequence[str]:
+    """A name for each column of the log's states."""
+    count = log.observations.shape[1] + log.static.shape[1]
+    if features is not None and len(features) != count:
+        raise InputError(f"features has {len(features)} names, but the log has {count} features.")
+    return features or [f"feature {i}" for i in range(count)]
+
+
 def checked_log(log: Trajectories, like: Trajectories | None = None) -> Trajectories:
     """The log on the CPU. It must have the features and actions of the log that it is `like`."""
     log = log.to("cpu")
+    if not log.observations.shape[1] + log.static.shape[1]:
+        raise InputError("The log has no features.")
     if (log.actions == UNKNOWN).all():
         raise InputError("No step of these stays has a recorded action.")
     if not UNKNOWN <= int(log.actions.min()) <= int(log.actions.max()) < log.n_actions:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from itertools import combinations
 from typing import Any, Self
 
@@ -16,8 +16,8 @@ from sepsis_data.threads import threads_at_most
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval.blas import one_blas_thread
 from sepsis_eval.case import Case, Judged
-from sepsis_eval.checks import checked, checked_log
-from sepsis_eval.cross_fitted import CrossFitted, table_of
+from sepsis_eval.checks import checked_log, checked_names, checked_policy
+from sepsis_eval.cross_fitted import table_of
 from sepsis_eval.diagnostics import calibration_bins
 from sepsis_eval.headline import Headline
 from sepsis_eval.intervals import Bootstrap, Estimate
@@ -60,7 +60,7 @@ class Evaluator:
     def headlines(self, log: Trajectories, policies: Sequence[Judged]) -> list[Headline]:
         """The headline alone: each policy's `difference()`, `estimate()` and `verdict`."""
         named = {f"Policy {i + 1}": policy for i, policy in enumerate(policies)}
-        tables = [_checked(policy, log, name) for name, policy in named.items()]
+        tables = [checked_policy(policy, log, name) for name, policy in named.items()]
         return self.case(log).headlines(tables)
 
     def estimate(self, log: Trajectories, policies: Sequence[Judged]) -> list[Estimate]:
@@ -85,11 +85,13 @@ class Evaluator:
             groups: For each way to group the stays, (B,) labels that were known at the first
                 decision. The first policy is judged within each group too.
         """
-        given = [_checked(policy, log, f"Policy {name!r}") for name, policy in policies.items()]
+        given = [
+            checked_policy(policy, log, f"Policy {name!r}") for name, policy in policies.items()
+        ]
         case, baselines = self.case(log), self.baselines(log)
         names, judged = [*policies, *baselines], [*given, *baselines.values()]
         families = [len(given)] * len(given) + [len(baselines)] * len(baselines)
-        features = features or [f"feature {i}" for i in range(case.log.states.shape[1])]
+        features = checked_names(features, case.log)
         bootstrap, rows = Bootstrap(case.log.patients.numpy(), seed=self.seed), []
         tables = [table_of(policy) for policy in judged]
         with progress() as bars, _second_thread() as beside:
@@ -97,16 +99,12 @@ class Evaluator:
             pending = beside.submit(case.headlines, judged)
             weighted = weighted_logs(case, tables, fqe, self.seed)
             confounding = Confounding.fit(case.log, case.usual.behaviour, features)
-            hidden, headlines = (
-                confounding if case.log.behaviour is None else None,
-                pending.result(),
-            )
-            is_sound = groups and given and headlines[0].is_defined
-            within = (
-                beside.submit(subgroup_rows, case, given[0], groups or {}) if is_sound else None
-            )
+            benchmark = confounding if case.log.behaviour is None else None
+            headlines = pending.result()
+            groups = groups if given and headlines[0].is_defined else None
+            within = beside.submit(subgroup_rows, case, given[0], groups) if groups else None
             for i in bars.track(range(len(names)), task_id=task):
-                verdict = verdict_row(headlines[i], hidden, families[i])
+                verdict = verdict_row(headlines[i], benchmark, families[i])
                 checks = checks_row(
                     case, headlines[i], tables[i], next(weighted), bootstrap, families[i]
                 )
@@ -120,7 +118,7 @@ class Evaluator:
                 for i, j in combinations(range(len(given)), 2)
             ],
             "subgroups": within.result() if within else [],
-            "balance": confounding.balance(),
+            "balance": confounding.balance,
             **_models_row(case),
             "stays": len(log),
             "patients": len(case.log.patients.unique()),
@@ -168,19 +166,13 @@ def _second_thread() -> Iterator[ThreadPoolExecutor]:
         yield executor
 
 
-def _checked(policy: Judged, log: Trajectories, name: str) -> Judged:
-    if isinstance(policy, CrossFitted):
-        return replace(policy, probabilities=checked(policy.probabilities, log, name))
-    return checked(policy, log, name)
-
-
 def _models_row(case: Case) -> dict[str, Any]:
     models, is_known = case.models, case.log.behaviour is not None
     return {
         "working_model": {
-            "name": "counts" if models.states else "nested-mean",
-            "states": len(models.states) if models.states else None,
-            "dose_grid": None if models.states else list(case.doses.grid) or None,
+            "name": "counts" if case.states else "nested-mean",
+            "states": len(case.states) if case.states else None,
+            "dose_grid": None if case.states else list(case.doses.grid) or None,
         },
         "behaviour": {
             "model": "known" if is_known else max(models.blend, key=models.blend.__getitem__),

@@ -12,7 +12,7 @@ from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval.weights import model_values, outcomes
 from sepsis_rl.learner import Learner
 from sepsis_rl.networks import StackedMLP, taken
-from sepsis_rl.nuisance.history import chunks, history, patient_folds, sample_stays
+from sepsis_rl.nuisance.history import chunks, decided_stays, history, patient_folds, sample_stays
 from sepsis_rl.nuisance.training import train
 from sepsis_rl.transitions import Transitions
 
@@ -93,12 +93,12 @@ class CrossFitQ:
         cls, log: Trajectories, policies: Sequence[Tensor], guess: Tensor, seed: int = 0
     ) -> Self:
         """From (N, K) probabilities for each policy. Of a large log, a sample is used."""
-        halves, usable = patient_folds(log, 2, seed), log.stay[log.actions != UNKNOWN].unique()
+        halves, usable = patient_folds(log, 2, seed), decided_stays(log)
         learners = []
         for half in range(2):
             others = usable[halves[usable] != half]
             others = others if len(others) else usable  # One patient cannot be split.
-            others = others[sample_stays(log.select(others), TRAINING_ROWS, seed)]
+            others = sample_stays(log, TRAINING_ROWS, seed, among=others)
             stays, rows = log.select(others), log.rows(others)
             inputs, decisions = _inputs(stays, guess[rows]), rows[stays.actions != UNKNOWN]
             learner = FittedQ(

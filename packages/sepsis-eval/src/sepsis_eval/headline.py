@@ -1,19 +1,24 @@
 """The verdict on a policy: its difference from the clinicians, and when that cannot be trusted."""
 
 from dataclasses import dataclass, replace
-from math import exp, inf, nan
+from functools import cached_property
+from math import nan
 from typing import Any, Self
 
+import numpy as np
+
+from sepsis_data.privacy import FEWEST
 from sepsis_data.trajectories import Trajectories
 from sepsis_eval.estimators.difference import Difference
-from sepsis_eval.intervals import LEVEL, Estimate, critical_value, survival
+from sepsis_eval.intervals import LEVEL, Estimate, survival
 from sepsis_eval.overlap import Overlap
 
 HEADLINE = "orthogonal"
 MIN_PATIENTS = 30
-MIN_OF_EACH_OUTCOME = 10
 MOST_PREDICTABLE = 0.8
 MOST_UNSUPPORTED = 0.7
+UNSEEN_WORTH_SAYING = 0.05
+MOST_LOG_RATIO = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,51 +29,70 @@ class Headline:
         log: The judged stays.
         estimated: The working model's estimate.
         at_stake: The share of the stays of whose outcome under the policy the log says nothing.
-            Above 0, there is no verdict, and the intervals hold whatever became of them.
-        reasons: Why, in words.
+            The intervals hold whatever became of them.
+        is_barred: Whether there can be no verdict, whatever the estimate.
         is_defined: Whether the table is a policy at all.
+        reasons: Why, in words.
     """
 
     log: Trajectories
     estimated: Difference
     at_stake: float = 0.0
-    reasons: tuple[str, ...] = ()
+    is_barred: bool = False
     is_defined: bool = True
+    reasons: tuple[str, ...] = ()
 
     def guarded(self, overlap: Overlap, predictability: float, peeks_at: str | None) -> Self:
         """With the faults of a log or a table that a standard error cannot notice."""
         if peeks_at:
             reason = (
-                f"These probabilities tell more of {peeks_at} than the records before each "
-                "decision do. They were made with hindsight, learned from these patients, or use "
-                "something that the records lack, so they cannot be judged."
+                f"These probabilities tell more of {peeks_at} than the evaluation can from the "
+                "records before each decision. They were made with hindsight, learned from these "
+                "patients, or use something that it cannot see, so they cannot be judged."
             )
-            return replace(self, at_stake=1.0, reasons=(reason,), is_defined=False)
+            return replace(self._barred(1.0, reason), is_defined=False)
         if not has_enough(self.log):
-            reason = (
-                f"A verdict needs {MIN_PATIENTS} patients, with at least {MIN_OF_EACH_OUTCOME} "
-                "stays of each outcome."
-            )
-            return replace(self, at_stake=1.0, reasons=(reason,))
+            needs = f"{MIN_PATIENTS} patients, with at least {FEWEST} stays of each outcome"
+            return self._barred(1.0, f"A verdict needs {needs}.")
         if predictability > MOST_PREDICTABLE:
-            share = overlap.departure
             reason = (
                 "The clinicians' actions follow almost wholly from the records, so like patients "
                 "were never treated differently, and nothing shows what another action does."
             )
-        elif overlap.unsupported > MOST_UNSUPPORTED:
-            share = overlap.departure * overlap.unsupported
+            return self._barred(overlap.departure, reason)
+        if overlap.unsupported > MOST_UNSUPPORTED:
             reason = (
                 f"{overlap.unsupported:.0%} of the policy's departures from usual care are to "
                 "actions that clinicians hardly ever take in like patients, so the records cannot "
                 "say what it would do."
             )
-        else:
-            return self
-        decisions = len(self.log.actions) / len(self.log)
-        return replace(self, at_stake=max(1e-6, min(1.0, share * decisions)), reasons=(reason,))
+            return self._barred(overlap.departure * overlap.unsupported, reason)
+        unclipped = self._value.interval(self.log.patients)
+        if unclipped.low > 1 or unclipped.high < 0:
+            return self._barred(1.0, "The estimate is an impossible one, so its model has failed.")
+        return self
 
-    @property
+    def without_like_doses(self, overlap: Overlap) -> Self:
+        """Where no neighbouring dose speaks for an action that such patients never got."""
+        if self.is_barred or not overlap.unmatched:
+            return self
+        reason = (
+            f"In {overlap.unmatched:.1%} of its decisions, the policy takes an action that like "
+            "patients were never given. The interval allows for any outcome of those."
+        )
+        return replace(self, at_stake=self._in_stays(overlap.unmatched), reasons=(reason,))
+
+    def with_like_doses(self, overlap: Overlap) -> Self:
+        """Where the estimate reaches such actions from their neighbours, it says so."""
+        if self.is_barred or overlap.unseen < UNSEEN_WORTH_SAYING:
+            return self
+        reason = (
+            f"Clinicians hardly ever take {overlap.unseen:.0%} of the policy's decisions in like "
+            "patients. The effect of those is inferred from other actions and patients."
+        )
+        return replace(self, reasons=(reason,))
+
+    @cached_property
     def clinicians(self) -> Estimate:
         return survival(self.log.survived.double().numpy(), self.log.patients.numpy())
 
@@ -76,11 +100,15 @@ class Headline:
     def verdict(self) -> str:
         return self.difference().verdict
 
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the most that a difference from the clinicians can be."""
+        return -self.clinicians.high, 1 - self.clinicians.low
+
     def difference(self, level: float = LEVEL) -> Estimate:
         """The policy's survival less the clinicians'."""
-        observed = self.clinicians
-        found = self.estimated.interval(self.log.patients, level)
-        return self._bounded(found, 0, -observed.high, 1 - observed.low)
+        found = self._bounded(self.estimated.interval(self.log.patients, level), 0, *self.limits)
+        return replace(found, value=self.estimate().value - self.clinicians.value)
 
     def estimate(self) -> Estimate:
         """The policy's survival."""
@@ -93,15 +121,18 @@ class Headline:
         both = replace(
             self,
             at_stake=min(1.0, self.at_stake + other.at_stake),
+            is_barred=self.is_barred or other.is_barred,
             is_defined=self.is_defined and other.is_defined,
         )
         gap = both._bounded((self.estimated - other.estimated).interval(patients), 0, -1, 1)
         ratio = Estimate(nan, nan, nan)
         if both.is_defined and min(risks) > 0:
             logs = self._value.scaled(1 / risks[0]) - other._value.scaled(1 / risks[1])
-            margin = critical_value() * logs.standard_error(patients)
-            factor = inf if both.at_stake or margin > 100 else exp(margin)
-            ratio = Estimate(*(risks[0] / risks[1] * f for f in (1, 1 / factor, factor)))
+            found, is_open = logs.interval(patients), both.at_stake or both.is_barred
+            ends = [0.0, found.value - found.high, found.value - found.low]
+            factors = np.exp(np.clip(ends, -MOST_LOG_RATIO, MOST_LOG_RATIO))
+            ratio = Estimate(*(risks[0] / risks[1] * factors).tolist())
+            ratio = replace(ratio, low=nan, high=nan) if is_open else ratio
         return {**gap.to_json(), "risk_ratio": ratio.to_json()}
 
     @property
@@ -113,17 +144,24 @@ class Headline:
             influence=estimated.influence + (survived - survived.mean()) / len(survived),
         )
 
+    def _barred(self, decisions: float, reason: str) -> Self:
+        return replace(self, at_stake=self._in_stays(decisions), is_barred=True, reasons=(reason,))
+
+    def _in_stays(self, decisions: float) -> float:
+        """The largest share of the stays that this share of the decisions can lie in."""
+        return min(1.0, decisions * len(self.log.actions) / len(self.log))
+
     def _bounded(self, found: Estimate, usual: float, least: float, most: float) -> Estimate:
         """Within what is possible, and holding all that the stays at stake could make of it."""
-        if self.at_stake:
-            ends = (usual + self.at_stake * (end - usual) for end in (least, most))
-            found = found.covering(Estimate(usual, *ends))
-        found = found.clipped(least, most)
-        return found if self.is_defined else replace(found, value=nan)
+        if self.is_barred:
+            found = found.covering(Estimate(usual, usual, usual))
+        low, high = (self.at_stake * (end - usual) for end in (least, most))
+        value = found.value if self.is_defined else nan
+        return Estimate(value, found.low + low, found.high + high).clipped(least, most)
 
 
 def has_enough(log: Trajectories) -> bool:
     """Whether there are enough patients, deaths and survivors for a normal interval."""
     survivors = int(log.survived.sum())
     rarer = min(survivors, len(log) - survivors)
-    return len(log.patients.unique()) >= MIN_PATIENTS and rarer >= MIN_OF_EACH_OUTCOME
+    return len(log.patients.unique()) >= MIN_PATIENTS and rarer >= FEWEST

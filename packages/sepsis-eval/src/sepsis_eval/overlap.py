@@ -10,6 +10,7 @@ from sepsis_data.trajectories import UNKNOWN, Trajectories
 
 UNSEEN, RARE = 0.001, 0.01
 BANDS = (UNSEEN, RARE, 0.05, 0.2)
+MANY_UNMATCHED, LARGE_SHARE = 50, 0.03
 SAMPLED_ROWS = 50_000
 
 
@@ -30,12 +31,15 @@ class Overlap:
         unsupported: The share of its departures from the clinicians that go to actions
             with less than the `least` probability that counts as support.
         departure: The share of its decisions that depart from theirs.
+        unmatched: The share of its decisions, from the least usual up, before clinicians are
+            twice seen to do the same. It is 0 unless those are many.
     """
 
     agreement: float
     bands: list[float]
     unsupported: float
     departure: float
+    unmatched: float
 
     @classmethod
     def measure(
@@ -47,11 +51,17 @@ class Overlap:
         places = torch.bucketize(behaviour, torch.tensor(BANDS)).flatten()
         bands = places.bincount(policy.flatten().double(), len(BANDS) + 1) / len(rows)
         excess = (policy - behaviour).clamp(min=0)
+        is_unusual = (behaviour < BANDS[-1]) & (policy > 0)
+        order = behaviour[is_unusual].argsort(stable=True)
+        wanted, taken = policy[is_unusual][order], log.one_hot(log.actions[rows])[is_unusual][order]
+        unmatched = float(wanted[(wanted * taken).cumsum(0) < 2].sum())
+        is_many = unmatched >= max(MANY_UNMATCHED, LARGE_SHARE * len(rows))
         return cls(
             agreement=float(policy.gather(1, log.actions[rows, None]).mean()),
             bands=bands.tolist(),
             unsupported=float(excess[behaviour < least].sum() / excess.sum().clamp(min=1e-6)),
             departure=float(excess.sum() / len(rows)),
+            unmatched=unmatched / len(rows) if is_many else 0.0,
         )
 
     @property

@@ -14,38 +14,55 @@ from sepsis_data.trajectories import Trajectories
 from sepsis_eval.overlap import spaced_decisions
 from sepsis_eval.weights import logged
 from sepsis_rl.nuisance import Predictions
-from sepsis_rl.nuisance.history import at_most, history, sum_by_stay
+from sepsis_rl.nuisance.history import decided_stays, history, sample_stays, sum_by_stay
 
 BY_CHANCE = 1e-4
-MOST_OF_THE_ACTION, MOST_OF_THE_OUTCOME = 0.1, 0.05  # Shares of their variance.
+MOST_OF_THE_ACTION, MOST_OF_THE_OUTCOME = 0.1, 0.03  # Shares of their variance.
 FAR, MOST_HITS, FEWEST_HITS = 0.4, 0.9, 30
-UNLIKELY = 1e-5  # A stay's actions under usual care.
-LEAST_EXPLAINED = 0.1
-TREE_ROWS = 10_000
+UNLIKELY = 1e-5  # A whole stay's actions.
+FOREST_ROWS = 10_000
 
 
 def peeks_at(policy: Tensor, log: Trajectories, usual: Predictions) -> str | None:
-    """What an (N, K) table seems to know: "the logged action", "the outcome", or None."""
+    """What an (N, K) table seems to know: "the logged action", "the outcome", or None.
+
+    An honest policy can show the same signs, by being good or by being like the clinicians. So
+    they must show again in the part of the table that a forest cannot tell from the history.
+    """
+    if not _signs(policy, usual.behaviour, log, usual, most_of_the_outcome=0.0):
+        return None
+    stays = sample_stays(log, FOREST_ROWS, seed=0, among=decided_stays(log))
+    rows, sample = log.rows(stays), log.select(stays)
+    table = policy[rows].float()
+    foretold = _foretold(table, sample)
+    return _signs(table, foretold, sample, usual.select(rows, stays), MOST_OF_THE_OUTCOME)
+
+
+def _signs(
+    policy: Tensor,
+    expected: Tensor,
+    log: Trajectories,
+    usual: Predictions,
+    most_of_the_outcome: float,
+) -> str | None:
+    """What is told by the policy's departure from (N, K) `expected` probabilities."""
     rows = spaced_decisions(log)
-    table, behaviour, stay = policy[rows].float(), usual.behaviour[rows], log.stay[rows]
-    surprise, departure = log.one_hot(log.actions[rows]) - behaviour, table - behaviour
-    luck, stays = (log.survived[stay] - usual.prognosis[rows])[:, None], len(stay.unique())
-    distance = departure.abs().sum(1, keepdim=True) / 2
+    departure, stay = policy[rows].float() - expected[rows], log.stay[rows]
+    surprise = log.one_hot(log.actions[rows]) - usual.behaviour[rows]
+    distance = departure.abs().sum(1) / 2
     # Copying for some survivors alone flatters most: where it departs far, it is then always right.
-    hits = logged(policy, log, 1.0)[rows][(distance[:, 0] > FAR) & (log.survived[stay] == 1)]
+    hits = logged(policy, log, 1.0)[rows][(distance > FAR) & (log.survived[stay] == 1)]
     if (
-        _explained(surprise, table, len(rows)) > MOST_OF_THE_ACTION
+        _explained(surprise, departure, len(rows)) > MOST_OF_THE_ACTION
         or hits.sum() > max(FEWEST_HITS, MOST_HITS * len(hits))
-        or _foretells_whole_stays(policy, log, usual.behaviour)
+        or _is_sure_of_unlikely_stays(policy, expected, log)
     ):
         return "the logged action"
-    shape = torch.cat([table, distance, table.amax(1, keepdim=True)], dim=1)
-    if _explained(luck, shape, stays) > MOST_OF_THE_OUTCOME:
-        return "the outcome"
-    # A good policy agrees more with the survivors' care too, but for reasons in their records.
+    luck, stays = (log.survived[stay] - usual.prognosis[rows])[:, None], len(stay.unique())
     agreement = stay.bincount((departure * surprise).sum(1))[stay] / stay.bincount()[stay]
-    is_telling = _explained(luck, agreement[:, None], stays) > MOST_OF_THE_OUTCOME
-    return "the outcome" if is_telling and not _follows_from_history(policy, log) else None
+    clues = torch.cat([departure, distance[:, None]], dim=1), agreement[:, None]
+    is_telling = max(_explained(luck, columns, stays) for columns in clues) > most_of_the_outcome
+    return "the outcome" if is_telling else None
 
 
 def _explained(targets: Tensor, columns: Tensor, independent: int) -> float:
@@ -58,18 +75,21 @@ def _explained(targets: Tensor, columns: Tensor, independent: int) -> float:
     return float(fitted / targets.square().sum().clamp(min=1e-12)) - chance
 
 
-def _foretells_whole_stays(policy: Tensor, log: Trajectories, behaviour: Tensor) -> bool:
+def _is_sure_of_unlikely_stays(policy: Tensor, expected: Tensor, log: Trajectories) -> bool:
     """By Markov's inequality, an honest policy is sure of few unlikely courses of treatment."""
-    ours, theirs = (sum_by_stay(logged(p, log, 1.0).log(), log).exp() for p in (policy, behaviour))
+    ours, theirs = (sum_by_stay(logged(p, log, 1.0).log(), log).exp() for p in (policy, expected))
     return int(((ours > 0.5) & (theirs < UNLIKELY)).sum()) > 3 + 100 * UNLIKELY * len(log)
 
 
-def _follows_from_history(policy: Tensor, log: Trajectories) -> bool:
-    """Whether a forest, fitted on half the stays, foretells the table in the others at all."""
-    stays = at_most(log.with_states(torch.cat([log.states, policy.float()], 1)), TREE_ROWS, seed=0)
-    states, table = stays.states.tensor_split([-log.n_actions], dim=1)
-    inputs, is_first = history(stays.with_states(states)), stays.stay % 2 == 0
-    forest = ExtraTreesRegressor(20, min_samples_leaf=5, max_features=0.3, random_state=0)
-    forest.fit(inputs[is_first].numpy(), table[is_first].numpy())
-    errors = table[~is_first] - torch.from_numpy(forest.predict(inputs[~is_first].numpy()))
-    return bool(errors.square().mean() <= (1 - LEAST_EXPLAINED) * table.var(0).mean() + 1e-3)
+def _foretold(table: Tensor, log: Trajectories) -> Tensor:
+    """(N, K) each half of the stays' rows, by a forest that was fitted on the other half's."""
+    inputs, is_first, foretold = history(log), log.stay % 2 == 0, torch.empty_like(table)
+    for is_seen in (is_first, ~is_first):
+        forest = ExtraTreesRegressor(10, min_samples_leaf=2, max_depth=12, random_state=0)
+        forest.fit(inputs[is_seen].numpy(), table[is_seen].numpy())
+        foretold[~is_seen] = (
+            torch.from_numpy(forest.predict(inputs[~is_seen].numpy()))
+            .float()
+            .view(-1, table.shape[1])
+        )
+    return foretold

@@ -9,6 +9,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from sepsis_data.privacy import FEWEST
+from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval.case import Case, Judged
 from sepsis_eval.diagnostics import weight_concentration
 from sepsis_eval.hcope import lower_bounds
@@ -35,11 +37,8 @@ def verdict_row(
             "stands only if this policy was the question from the start."
         )
     sensitivity = None
-    if confounding and not headline.at_stake:
-        sensitivity = confounding.sensitivity(headline.estimated, difference)
-        observed = headline.clinicians
-        sensitivity["low"] = max(sensitivity["low"], -observed.high)
-        sensitivity["high"] = min(sensitivity["high"], 1 - observed.low)
+    if confounding and not headline.is_barred:
+        sensitivity = confounding.sensitivity(headline.estimated, difference, headline.limits)
     return {
         "estimator": HEADLINE,
         **headline.estimate().to_json(),
@@ -88,21 +87,28 @@ def subgroup_rows(
 ) -> list[dict[str, Any]]:
     """The difference from the clinicians among the stays of each label, of (B,) in each grouping.
 
-    A group that is too small for a verdict is left out.
+    A group that is too small for a verdict is left out. So is a whole grouping, if subtraction
+    would then give away a count of very few.
     """
     rows = []
     for by, labels in groups.items():
-        for label, places in labels.groupby(labels, observed=True).indices.items():
-            stays = torch.from_numpy(places)
-            if len(stays) < len(case.log) and has_enough(case.log.select(stays)):
-                [headline] = case.headlines([policy], stays)
-                rows.append(
-                    {
-                        "by": by,
-                        "group": str(label),
-                        "stays": len(stays),
-                        "clinicians": headline.clinicians.value,
-                        **headline.difference().to_json(),
-                    }
-                )
+        places = labels.groupby(labels, observed=True).indices
+        members = {label: torch.from_numpy(stays) for label, stays in places.items()}
+        members = {label: stays for label, stays in members.items() if _is_part(stays, case.log)}
+        if 0 < len(case.log) - sum(map(len, members.values())) < FEWEST:
+            continue
+        for label, stays in members.items():
+            [headline] = case.headlines([policy], stays)
+            row = {
+                "by": by,
+                "group": str(label),
+                "stays": len(stays),
+                "reasons": list(headline.reasons),
+            }
+            rows.append(row | headline.difference().to_json())
     return rows
+
+
+def _is_part(stays: Tensor, log: Trajectories) -> bool:
+    part = log.select(stays)
+    return len(part) < len(log) and has_enough(part) and bool((part.actions != UNKNOWN).any())

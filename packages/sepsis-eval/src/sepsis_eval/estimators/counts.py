@@ -67,12 +67,14 @@ class CountModel:
         departed = chain.visits @ (moves.even * _distance(policy, self._clinicians))
         mixed = self.noise * chain.visits @ (weights * _distance(policy, means))
         unresolved = float(borrowed + mixed)
+        # What is unresolved moves like usual care, and so understates any effect.
         understated = value * unresolved / max(departed - mixed, unresolved, 1e-12)
         contrast = moves.centred(leverage)
         return Difference(
             value=value,
             influence=torch.from_numpy(influence),
-            allowance=float(np.hypot(unresolved * self._action_sd(residuals), understated)),
+            allowance=unresolved * self._action_sd(residuals),
+            understated=float(understated),
             exposure=float(np.linalg.norm(contrast) * np.linalg.norm(residuals)),
             action_weights=torch.from_numpy(contrast @ self._taken / self._uses).float(),
         )

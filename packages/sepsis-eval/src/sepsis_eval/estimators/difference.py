@@ -22,6 +22,7 @@ class Difference:
         exposure: The bias from a hidden confounder of each decision, for a unit of its strength.
         action_weights: (K,) by how much the estimate rises, for each stay, when a decision's
             surprise in that action goes with a unit of unexplained survival.
+        understated: A further SD of the bias, on one side only: upwards if it is positive.
     """
 
     value: float
@@ -29,14 +30,16 @@ class Difference:
     allowance: float
     exposure: float
     action_weights: Tensor
+    understated: float = 0.0
 
     def standard_error(self, patients: Tensor) -> float:
         """With the stays of each of (B,) `patients` as one cluster, and the allowance."""
         return hypot(float(by_patient(self.influence, patients).norm()), self.allowance)
 
     def interval(self, patients: Tensor, level: float = LEVEL) -> Estimate:
-        margin = critical_value(level) * self.standard_error(patients)
-        return Estimate(self.value, self.value - margin, self.value + margin)
+        error, z = self.standard_error(patients), critical_value(level)
+        below, above = (z * hypot(error, side(self.understated, 0)) for side in (min, max))
+        return Estimate(self.value, self.value - below, self.value + above)
 
     def scaled(self, factor: float) -> Self:
         return replace(
@@ -44,6 +47,7 @@ class Difference:
             value=factor * self.value,
             influence=factor * self.influence,
             allowance=abs(factor) * self.allowance,
+            understated=factor * self.understated,
         )
 
     def __sub__(self, other: Self) -> Self:
@@ -55,6 +59,7 @@ class Difference:
             value=self.value - other.value,
             influence=self.influence - other.influence,
             allowance=max(0, ours**2 + theirs**2 - 2 * alike * ours * theirs) ** 0.5,
+            understated=self.understated - other.understated,
         )
 
     @classmethod
@@ -65,10 +70,12 @@ class Difference:
         shares /= shares.sum()
         for part, indices, share in zip(parts, stays, shares, strict=True):
             influence[indices] = share * part.influence
-        figures = torch.tensor([[p.value, p.allowance, p.exposure] for p in parts]).double()
-        value, allowance, exposure = (shares @ figures).tolist()
+        figures = torch.tensor(
+            [[p.value, p.allowance, p.exposure, p.understated] for p in parts]
+        ).double()
+        value, allowance, exposure, understated = (shares @ figures).tolist()
         weights = shares.float() @ torch.stack([part.action_weights for part in parts])
-        return cls(value, influence, allowance, exposure, weights)
+        return cls(value, influence, allowance, exposure, weights, understated)
 
 
 def by_patient(influence: Tensor, patients: Tensor) -> Tensor:

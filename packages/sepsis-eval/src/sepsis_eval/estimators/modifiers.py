@@ -13,6 +13,7 @@ from sepsis_rl.nuisance.history import sample_stays, sum_before
 
 MOST_FEATURES = 48
 MOST_PRODUCTS = 160  # Of a feature and a slope. The cost grows with their square.
+STAYS_FOR_A_FEATURE = 10
 SAMPLED_ROWS = 50_000
 LEAST_SCALE = 0.05  # Of the mean: no patient is so safe that treatment cannot matter.
 MOST_SDS = 5.0
@@ -53,7 +54,13 @@ class Modifiers:
         states = log.select(sample).states.float()
         relevance = _standardised(states).T @ summaries[log.rows(sample), 1 : 2 + slopes.shape[1]]
         kept = relevance.square().sum(1).argsort(descending=True, stable=True)
-        kept = kept[: min(MOST_FEATURES, MOST_PRODUCTS // max(1, doses.slopes))]
+        kept = kept[
+            : min(
+                MOST_FEATURES,
+                MOST_PRODUCTS // max(1, doses.slopes),
+                1 + len(log) // STAYS_FOR_A_FEATURE,
+            )
+        ]
         scale = prognosis * (1 - prognosis)
         spread, centre = torch.std_mean(states[:, kept], dim=0, correction=0)
         return cls(scale.clamp(min=LEAST_SCALE * scale.mean()), summaries, kept, centre, spread)

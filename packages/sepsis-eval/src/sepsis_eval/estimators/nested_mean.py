@@ -78,7 +78,11 @@ class NestedMeanModel:
         for chunk in self._chunks():
             for policy, solution, found in zip(policies, solutions, sums, strict=True):
                 found.append(_influence(chunk, policy, solution, stays))
-        return [self._difference(*each) for each in zip(solutions, sums, strict=True)]
+        # Residuals are smaller than errors, by the outcomes that the controls have used up.
+        inflation = (stays / max(stays - chunk.controls, 1)) ** 0.5
+        return [
+            self._difference(s, found, inflation) for s, found in zip(solutions, sums, strict=True)
+        ]
 
     @cached_property
     def _modifiers(self) -> Modifiers:
@@ -97,14 +101,16 @@ class NestedMeanModel:
             instruments = torch.cat([controls, _joined(blips.shared(blips.surprise))], dim=1)
             yield Chunk(rows, blips, scale, torch.stack(targets, 1), instruments, controls.shape[1])
 
-    def _difference(self, solution: Solution, sums: list[tuple[Tensor, ...]]) -> Difference:
+    def _difference(
+        self, solution: Solution, sums: list[tuple[Tensor, ...]], inflation: float
+    ) -> Difference:
         by_stay, squares, surprises, weighted = zip(*sums, strict=True)
         weights, residuals = torch.stack(squares).sum(0).sqrt()
         covariance = torch.stack(surprises).sum(0)
         ridge = 1e-3 * covariance.diag().mean().clamp(min=1e-6) * torch.eye(len(covariance))
         return Difference(
             value=solution.value,
-            influence=torch.cat(by_stay).double() - solution.value / len(self.log),
+            influence=inflation * (torch.cat(by_stay).double() - solution.value / len(self.log)),
             allowance=solution.allowance,
             exposure=float((weights * residuals).norm()),
             action_weights=torch.linalg.solve(covariance + ridge, torch.stack(weighted).sum(0)),

@@ -16,7 +16,8 @@ def summarise(results: Iterable[pd.DataFrame]) -> dict[str, pd.DataFrame]:
     The first has a row for each world and estimator. The others are of the headline, for each
     world and kind of policy, and for each world and policy. Every figure is of the difference from
     the clinicians. `coverage` and `width` are of the intervals that were shown, and `power` is the
-    share of right verdicts where the truth is 2 points or more from 0.
+    share of right verdicts where the truth is 2 points or more from 0. `barred` is the share that
+    could get no verdict. Their wide intervals count, and their estimates too unless undefined.
     """
     trials = pd.concat(results, ignore_index=True)
     truth = trials["true_value"] - trials["true_clinicians"]
@@ -70,6 +71,7 @@ def _of_estimator(rows: pd.DataFrame) -> dict[str, Any]:
     errors = policies["error"].agg(_rmse).dropna()
     return {
         "rank_correlation": pd.Series(spearman).mean(),
+        "barred": rows["barred"].astype(float).mean(),
         "shown": rows["low"].notna().mean(),
         "worst_policy": errors.idxmax() if len(errors) else None,
         "worst_rmse": errors.max(),

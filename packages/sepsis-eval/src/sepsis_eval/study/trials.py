@@ -12,6 +12,7 @@ from torch import Tensor
 from sepsis_data.console import progress
 from sepsis_data.errors import InputError, require_positive
 from sepsis_eval.case import Case
+from sepsis_eval.checks import checked_names
 from sepsis_eval.evaluator import Evaluator
 from sepsis_eval.headline import HEADLINE
 from sepsis_eval.intervals import Bootstrap
@@ -114,13 +115,18 @@ def run(unit: Unit) -> pd.DataFrame:
 
 
 def _headline_trials(case: Case, tables: dict[str, Tensor]) -> Iterator[dict[str, Any]]:
-    features = [""] * case.log.states.shape[1]
-    confounding = Confounding.fit(case.log, case.usual.behaviour, features)
+    confounding = Confounding.fit(case.log, case.usual.behaviour, checked_names(None, case.log))
     for name, headline in zip(tables, case.headlines([*tables.values()]), strict=True):
         limits = verdict_row(headline, confounding, 1)["sensitivity"]
         difference = asdict(headline.difference())
         ends = {f"sensitivity_{end}": (limits or difference)[end] for end in ("low", "high")}
-        yield {"policy": name, "estimator": HEADLINE, **difference, **ends}
+        yield {
+            "policy": name,
+            "estimator": HEADLINE,
+            "barred": headline.is_barred,
+            **difference,
+            **ends,
+        }
 
 
 def _other_trials(case: Case, tables: dict[str, Tensor], fqe: bool) -> Iterator[dict[str, Any]]:

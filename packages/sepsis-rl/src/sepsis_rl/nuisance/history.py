@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from sepsis_data.trajectories import Stays, Trajectories
+from sepsis_data.trajectories import UNKNOWN, Stays, Trajectories
 
 CHUNK_ROWS = 8_192  # Few enough for a chunk's work to stay in the cache.
 
@@ -64,12 +64,21 @@ def patient_folds(log: Trajectories, folds: int, seed: int) -> Tensor:
     return order[patients] % folds
 
 
-def sample_stays(log: Trajectories, rows: int, seed: int) -> Tensor:
-    """Indices of random stays with about this many rows in all; of every stay if it has fewer."""
-    if len(log.actions) <= rows:
-        return torch.arange(len(log))
-    order = torch.randperm(len(log), generator=torch.Generator().manual_seed(seed))
+def sample_stays(log: Trajectories, rows: int, seed: int, among: Tensor | None = None) -> Tensor:
+    """Indices of random stays with about this many rows in all, or of every stay if fewer.
+
+    With `among`, only the stays with those indices are drawn.
+    """
+    stays = torch.arange(len(log)) if among is None else among
+    if log.lengths[stays].sum() <= rows:
+        return stays
+    order = stays[torch.randperm(len(stays), generator=torch.Generator().manual_seed(seed))]
     return order[: 1 + int((log.lengths[order].cumsum(0) < rows).sum())]
+
+
+def decided_stays(log: Trajectories) -> Tensor:
+    """Indices of the stays in which some action is known."""
+    return log.stay[log.actions != UNKNOWN].unique_consecutive()
 
 
 def at_most(log: Stays, rows: int, seed: int) -> Stays:

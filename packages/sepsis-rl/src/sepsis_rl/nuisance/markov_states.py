@@ -1,7 +1,9 @@
 """Whether a log's steps fall into discrete states that leave nothing of the past unsaid."""
 
+import numpy as np
 import pandas as pd
 import torch
+from scipy.special import chdtri
 from torch import Tensor
 
 from sepsis_data.trajectories import UNKNOWN, Trajectories
@@ -9,25 +11,32 @@ from sepsis_rl.abstraction import Abstraction
 from sepsis_rl.nuisance.history import at_most, times_tried
 
 FIRST_LOOK_ROWS, TRAINING_ROWS = 20_000, 150_000
-MOST_PERSISTENCE = 0.05
-MOST_MEMORY = 0.005
+MOST_PERSISTENCE, MOST_IN_ONE_FEATURE = 0.05, 0.2
+MOST_MEMORY = MOST_GUIDANCE = 0.005
+BY_CHANCE = 1e-4
 
 
 def markov_states(log: Trajectories, seed: int) -> Abstraction | None:
     """A hidden Markov model of the log, or None where the log refutes one.
 
     If the states were all there is to a patient, a step's distance from its state's mean would
-    be noise. In continuous patients it lasts from one step to the next. Nor would it matter
-    whether an action had been tried before.
+    be noise: it would not last to the next step, and clinicians would not act on it. Nor would it
+    matter whether an action had been tried before.
     """
     if len(log.later_rows) < len(log):
         return None
     states = Abstraction.fit(at_most(log, FIRST_LOOK_ROWS, seed), seed)
-    if persistence(states, at_most(log, FIRST_LOOK_ROWS, seed + 1)) > MOST_PERSISTENCE:
+    lasting = persistence(states, at_most(log, FIRST_LOOK_ROWS, seed + 1))
+    if lasting.mean() > MOST_PERSISTENCE * states.clusters.variance.mean():
         return None
     sample = at_most(log, TRAINING_ROWS, seed)
     states = Abstraction.fit(sample, seed) if len(log.actions) > FIRST_LOOK_ROWS else states
-    return None if memory(states, sample) > MOST_MEMORY else states
+    is_refuted = (
+        persistence(states, sample).max() > MOST_IN_ONE_FEATURE
+        or guidance(states, sample) > MOST_GUIDANCE
+        or memory(states, sample) > MOST_MEMORY
+    )
+    return None if is_refuted else states
 
 
 def likeliest_states(states: Abstraction, log: Trajectories) -> Tensor:
@@ -36,12 +45,27 @@ def likeliest_states(states: Abstraction, log: Trajectories) -> Tensor:
     return torch.from_numpy(beliefs.likeliest(beliefs.hindsight))
 
 
-def persistence(states: Abstraction, log: Trajectories) -> float:
-    """The correlation of successive steps' distances from their states' means."""
-    means = states.clusters.means[likeliest_states(states, log)]
-    residuals = (log.states.float() - states.centre) / states.scale - means
-    lasting = (residuals[log.later_rows] * residuals[log.later_rows - 1]).mean()
-    return float(lasting / states.clusters.variance.mean())
+def persistence(states: Abstraction, log: Trajectories) -> Tensor:
+    """(D,) the covariance of successive steps' distances from their states' means, in z-scores."""
+    residuals = _residuals(states, log, likeliest_states(states, log))
+    return (residuals[log.later_rows] * residuals[log.later_rows - 1]).mean(0)
+
+
+def guidance(states: Abstraction, log: Trajectories) -> float:
+    """The most of the choice of action in a state that one feature's distance explains."""
+    labels, known = likeliest_states(states, log), log.actions != UNKNOWN
+    residuals = _residuals(states, log, labels)
+    columns = torch.cat([residuals, residuals.abs(), log.one_hot(log.actions)], dim=1)[known]
+    within = pd.DataFrame(columns.numpy())
+    within -= within.groupby(labels[known].numpy()).transform("mean")
+    features, actions = np.split(within.to_numpy(), [-log.n_actions], axis=1)
+    sizes = np.outer((features**2).sum(0) + 0.01 * len(within), (actions**2).sum(0) + 1)
+    chance = chdtri(log.n_actions, BY_CHANCE / len(sizes)) / len(within)
+    return float(((features.T @ actions) ** 2 / sizes).sum(1).max() - chance)
+
+
+def _residuals(states: Abstraction, log: Trajectories, labels: Tensor) -> Tensor:
+    return (log.states.float() - states.centre) / states.scale - states.clusters.means[labels]
 
 
 def memory(states: Abstraction, log: Trajectories) -> float:

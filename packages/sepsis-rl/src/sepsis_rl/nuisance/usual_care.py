@@ -11,7 +11,7 @@ from sepsis_data.console import progress
 from sepsis_data.errors import InputError
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_rl.abstraction import Abstraction
-from sepsis_rl.nuisance.history import chunks, history, patient_folds, sample_stays
+from sepsis_rl.nuisance.history import chunks, decided_stays, history, patient_folds, sample_stays
 from sepsis_rl.nuisance.markov_states import action_counts, markov_states
 from sepsis_rl.nuisance.networks import FOLDS, CliniciansNetwork, SurvivalNetwork
 
@@ -65,11 +65,11 @@ class UsualCare:
     @classmethod
     def fit(cls, log: Trajectories, seed: int = 0) -> Self:
         """From a log on the CPU with scaled features. Of a large log, a sample is used."""
-        usable = log.stay[log.actions != UNKNOWN].unique()
+        usable = decided_stays(log)
         if not len(usable):
             raise InputError("No step of these stays has a recorded action.")
         all_folds = patient_folds(log, FOLDS, seed)
-        kept = usable[sample_stays(log.select(usable), TRAINING_ROWS, seed)]
+        kept = sample_stays(log, TRAINING_ROWS, seed, among=usable)
         log, folds = log.select(kept), all_folds[kept]
         inputs = log.with_states(torch.cat([history(stays) for _, stays in chunks(log)]))
         # Survival is learned from every step, whether or not its action is known.
