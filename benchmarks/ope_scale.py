@@ -1,41 +1,41 @@
-"""Time and memory to fit the evaluator and judge three policies, at MIMIC's size and ten times it.
+"""Time and memory of `sepsis evaluate` with seven policy files, at MIMIC's size and ten times it.
 
-There is no peer: the ratio is the limit of a minute over our time at the usual size.
+python benchmarks/ope_scale.py [STAYS ...]
+
+There is no peer: the ratio is the aim of 30 s over our time at the first size.
 """
 
-import resource
-import time
+import sys
+import tempfile
+from pathlib import Path
 
-import torch
-from harness import conclude
+import pandas as pd
+from harness import conclude, sepsis
 
-from sepsis_eval import Evaluator
-from sepsis_eval.study import World
+from sepsis_data.simulators import load_simulator
 
-LIMIT = 60
+AIM = 30
+SIZES = [18_573, 190_000]  # The second has about 2 million steps.
 
 
-def timings(world, scale):
-    other = world.log(scale * world.other, seed=1)[0]
-    log, hidden = world.log(scale * world.judged, seed=2)
-    best, usual = (
-        torch.tensor(table[hidden]).float()
-        for table in (world.truth.extreme_policy(), world.truth.clinicians)
-    )
-    start = time.perf_counter()
-    evaluator = Evaluator.fit(other)
-    fitted = time.perf_counter()
-    evaluator.judge(log, {"best": best, "usual": usual, "between": (best + usual) / 2})
-    judged = time.perf_counter()
-    evaluator.estimate(log, [best] * 10)
-    return {
-        "fit": round(fitted - start, 1),
-        "judge": round(judged - fitted, 1),
-        "each_estimate": round((time.perf_counter() - judged) / 10, 3),
-        "peak_gb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20, 1),
-    }
+def measured(stays):
+    world = load_simulator("perfusion", structure=1)
+    cohort, rules = world.log(stays, seed=1), [name for name in world.rules if name != "clinicians"]
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        # As a plain table, so that no time goes to the simulator's true values.
+        table = cohort.steps.drop(columns=cohort.columns.doses)
+        table.merge(cohort.stays.drop(columns="end")).to_parquet(folder / "log.parquet")
+        for rule in rules:
+            advice = pd.DataFrame(world.replay(world.rules[rule], cohort)).add_prefix("p_")
+            table[["stay", "step"]].join(advice).to_parquet(folder / f"{rule}.parquet")
+        policies = [folder / f"{rule}.parquet" for rule in rules]
+        spent = sepsis(
+            "evaluate", folder / "log.parquet", "--policy", *policies, "--out", folder / "out"
+        )
+    return {"stays": stays, "steps": len(table), "policies": len(rules), **spent}
 
 
 if __name__ == "__main__":
-    usual, tenfold = (timings(World("icu-sepsis"), scale) for scale in (1, 10))
-    conclude("ope_scale", LIMIT / (usual["fit"] + usual["judge"]), usual=usual, tenfold=tenfold)
+    sizes = [measured(int(stays)) for stays in sys.argv[1:] or SIZES]
+    conclude("ope_scale", AIM / sizes[0]["seconds"], sizes=sizes)

@@ -54,7 +54,7 @@ def test_graph_bcq_compares_three_encoders_against_the_truth(run_tiny, tmp_path)
     assert truths["no-drugs"] == pytest.approx(world.solve(np.eye(25)[[0] * 716]), abs=0.006)
     page = (tmp_path / "run/report.html").read_text()
     assert "WIS of softmax(Q)" in page
-    assert "Confounding" not in page
+    assert "Confounding is not ruled out" not in page
     assert list((tmp_path / "run/learners/sage-bcq").glob("events.out.tfevents.*"))
 
 

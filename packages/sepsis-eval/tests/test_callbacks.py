@@ -65,6 +65,13 @@ def test_what_cannot_be_scored_is_not_logged(make_log):
     assert set(scores(log, Linear(has_q=False))) == {"wis/seed_3", "wis/seed_7"}
 
 
+def test_an_undefined_wis_is_not_logged_as_zero(make_log):
+    log, module = make_log([3, 1, 4])[0], Linear(has_q=False)
+    log = replace(log, observations=torch.ones(8, 2), actions=torch.zeros(8, dtype=torch.long))
+    module.weight.data[0] = torch.tensor([-100.0, 0, 0])
+    assert set(scores(log, module)) == {"wis/seed_7"}
+
+
 def test_a_mistyped_estimator_is_refused():
     with pytest.raises(InputError, match="no estimator 'wiz'"):
         OffPolicyScores(["wiz"])

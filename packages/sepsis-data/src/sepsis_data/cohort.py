@@ -133,6 +133,8 @@ class Cohort:
 
     def select(self, kept: np.ndarray) -> Self:
         """The stays where the mask `kept` is true."""
+        if kept.all():
+            return self
         stays, steps = self.stays[kept], self.steps[kept.repeat(self.lengths)]
         return replace(self, stays=stays.reset_index(drop=True), steps=steps.reset_index(drop=True))
 

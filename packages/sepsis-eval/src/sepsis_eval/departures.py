@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import Tensor
 
 from sepsis_data.privacy import FEWEST
@@ -32,10 +33,11 @@ def departures(
         }
     )
     for drug, places in zip(grid, np.indices(tuple(grid.values())), strict=True):
-        levels = places.flatten()
-        change = levels - levels[log.actions.numpy(), None]
-        table[f"more_{drug}"] = (probabilities.numpy() * (change > 0)).sum(1)
-        table[f"less_{drug}"] = (probabilities.numpy() * (change < 0)).sum(1)
+        levels = torch.from_numpy(places.flatten())
+        change, given = levels[:, None] - torch.arange(grid[drug]), levels[log.actions, None]
+        for name, is_so in (("more", change > 0), ("less", change < 0)):
+            by_level = probabilities @ is_so.to(probabilities.dtype)
+            table[f"{name}_{drug}"] = by_level.gather(1, given)[:, 0].numpy()
     known = (log.actions != UNKNOWN).numpy()
     groups = groups.reset_index(drop=True)[known]
     by_group = table[known].astype(float).groupby(groups, observed=True)

@@ -21,6 +21,7 @@ from sepsis_eval.cross_fitted import table_of
 from sepsis_eval.diagnostics import calibration_bins
 from sepsis_eval.headline import Headline
 from sepsis_eval.intervals import Bootstrap, Estimate
+from sepsis_eval.overlap import spaced_decisions
 from sepsis_eval.panel import weighted_logs
 from sepsis_eval.results import checks_row, subgroup_rows, verdict_row
 from sepsis_eval.sensitivity import Confounding
@@ -168,6 +169,7 @@ def _second_thread() -> Iterator[ThreadPoolExecutor]:
 
 def _models_row(case: Case) -> dict[str, Any]:
     models, is_known = case.models, case.log.behaviour is not None
+    rows = spaced_decisions(case.log)
     return {
         "working_model": {
             "name": "counts" if case.states else "nested-mean",
@@ -179,7 +181,7 @@ def _models_row(case: Case) -> dict[str, Any]:
             "blend": models.blend,
             "log_likelihoods": models.log_likelihoods,
             "predictability": case.predictability,
-            "calibration": calibration_bins(case.usual.behaviour, case.log.actions),
+            "calibration": calibration_bins(case.usual.behaviour[rows], case.log.actions[rows]),
             "cross_fitted": case.is_alone,
         },
         "self_check": case.self_check,

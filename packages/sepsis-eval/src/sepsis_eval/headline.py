@@ -1,6 +1,6 @@
 """The verdict on a policy: its difference from the clinicians, and when that cannot be trusted."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from math import nan
 from typing import Any, Self
@@ -118,21 +118,25 @@ class Headline:
     def contrast(self, other: Self) -> dict[str, Any]:
         """This policy's survival less the other's, and the ratio of their risks of death."""
         patients, risks = self.log.patients, [1 - each.estimate().value for each in (self, other)]
-        both = replace(
-            self,
-            at_stake=min(1.0, self.at_stake + other.at_stake),
-            is_barred=self.is_barred or other.is_barred,
-            is_defined=self.is_defined and other.is_defined,
+        found, ratio = (
+            (self.estimated - other.estimated).interval(patients),
+            Estimate(nan, nan, nan),
         )
-        gap = both._bounded((self.estimated - other.estimated).interval(patients), 0, -1, 1)
-        ratio = Estimate(nan, nan, nan)
-        if both.is_defined and min(risks) > 0:
-            logs = self._value.scaled(1 / risks[0]) - other._value.scaled(1 / risks[1])
-            found, is_open = logs.interval(patients), both.at_stake or both.is_barred
-            ends = [0.0, found.value - found.high, found.value - found.low]
-            factors = np.exp(np.clip(ends, -MOST_LOG_RATIO, MOST_LOG_RATIO))
+        if self.is_barred or other.is_barred:
+            found = found.covering(Estimate(0, 0, 0))
+        (least, most), ours, theirs = self.limits, self.at_stake, other.at_stake
+        low, high = (
+            found.low + ours * least - theirs * most,
+            found.high + ours * most - theirs * least,
+        )
+        gap = Estimate(risks[1] - risks[0], low, high).clipped(-1, 1)
+        if all(risk > 0 for risk in risks):
+            logs = other._value.scaled(1 / risks[1]) - self._value.scaled(1 / risks[0])
+            spread = logs.interval(patients).minus(logs.value)
+            factors = np.exp(astuple(spread.clipped(-MOST_LOG_RATIO, MOST_LOG_RATIO)))
             ratio = Estimate(*(risks[0] / risks[1] * factors).tolist())
-            ratio = replace(ratio, low=nan, high=nan) if is_open else ratio
+        if ours or theirs:
+            ratio = replace(ratio, low=nan, high=nan)
         return {**gap.to_json(), "risk_ratio": ratio.to_json()}
 
     @property

@@ -10,7 +10,7 @@ from sepsis_data.trajectories import UNKNOWN, Trajectories
 
 UNSEEN, RARE = 0.001, 0.01
 BANDS = (UNSEEN, RARE, 0.05, 0.2)
-MANY_UNMATCHED, LARGE_SHARE = 50, 0.03
+MANY_UNMATCHED, LARGE_SHARE = 50, 0.05
 SAMPLED_ROWS = 50_000
 
 

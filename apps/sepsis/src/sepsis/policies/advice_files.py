@@ -11,7 +11,7 @@ from sepsis.policies.advice_keys import read_with_keys
 from sepsis.policies.own_patients import LEARNED, NEW, UNKNOWN_PART
 from sepsis.running.folder import HELD_OUT
 from sepsis.tables import inert
-from sepsis_data.cohort import Cohort
+from sepsis_data.cohort import Cohort, floats
 from sepsis_data.errors import InputError
 
 TOLERANCE = 1e-3  # Of a row's sum, for each action: probabilities are often saved rounded.
@@ -55,7 +55,9 @@ def read_advice(path: Path, cohort: Cohort, n_actions: int, unseen: bool = False
             others = f" So do {rows.sum() - 1:,} more rows." if rows.sum() > 1 else ""
             raise InputError(f"{path}: stay {stay}, step {step} {problem}.{others}")
 
-    values = table[columns].apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    values = np.empty((len(table), n_actions), np.float32, order="F")
+    for action, name in enumerate(columns):
+        values[:, action] = floats(pd.to_numeric(table.pop(name), errors="coerce")).clip(-2, 2)
     refuse(~np.isfinite(values).all(axis=1), "has a probability that is missing or not a number")
     refuse((values < 0).any(axis=1), "has a negative probability")
     sums = values.sum(axis=1, keepdims=True)
@@ -66,7 +68,8 @@ def read_advice(path: Path, cohort: Cohort, n_actions: int, unseen: bool = False
     rows = _keys(cohort.steps).get_indexer(keys)
     refuse(rows < 0, "has no match in the data")
     probabilities = np.full((len(cohort.steps), n_actions), np.nan, dtype=np.float32)
-    probabilities[rows] = values / sums
+    values /= sums
+    probabilities[rows] = values
     covered = cohort.steps["stay"].isin(cohort.steps["stay"].iloc[rows]).to_numpy()
     refuse(
         covered & np.isnan(probabilities[:, 0]),

@@ -72,7 +72,8 @@ def compare(
             "No stay is left to judge: each is missing from a policy's file, or belongs to a "
             "patient that a run learned from."
         )
-    judged, rows = cohort.select(is_judged), is_judged.repeat(cohort.lengths)
+    judged = cohort.select(is_judged)
+    rows = slice(None) if is_judged.all() else is_judged.repeat(cohort.lengths)
     policies: dict[str, Judged] = {
         name: each.policy if isinstance(each, Run) else torch.from_numpy(each.probabilities[rows])
         for name, each in zip(_names(entries), entries.values(), strict=True)

@@ -54,9 +54,10 @@ class Judge:
         found = self.evaluator.judge(log, tables, features=self.features, groups=groups)
         results: dict[str, Any] = {"format": FORMAT, "outcome": judged.outcome_name, **found}
         known = log.actions != UNKNOWN
-        results["clinicians"]["actions"] = _shares(log.one_hot(log.actions[known]))
+        taken = log.actions[known].bincount(minlength=log.n_actions)
+        results["clinicians"]["actions"] = _shares(taken)
         for row in results["policies"]:
-            row["actions"] = _shares(probabilities[row["name"]][known])
+            row["actions"] = _shares(known.float() @ probabilities[row["name"]])
             row["departures"] = self._departures(probabilities[row["name"]], log, judged)
             row["shipped_true_value"] = None
         for row in [results["clinicians"], *results["policies"], *results["baselines"]]:
@@ -117,5 +118,5 @@ def _table(policy: Judged, cohort: Cohort) -> Tensor | CrossFitted:
     return policy.probabilities(cohort) if isinstance(policy, Policy) else policy
 
 
-def _shares(probabilities: Tensor) -> list[float]:
-    return (probabilities.double().sum(0) / max(len(probabilities), 1)).tolist()
+def _shares(totals: Tensor) -> list[float]:
+    return (totals.double() / totals.double().sum()).tolist()

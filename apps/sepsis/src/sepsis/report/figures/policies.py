@@ -56,6 +56,8 @@ def actions(title: str, shares: Sequence[float], top: float, space: ActionSpace)
     axes.set(xlabel="Action", ylabel="Share of decisions", ylim=(0, top * 1.05 or 1))
     in_whole_numbers(axes.xaxis)
     axes.yaxis.set_major_formatter(_percent)
+    if space.labels:
+        axes.set_xticks(range(len(shares)), space.labels)
     if len(space.grid) == 1:
         label_doses(axes.xaxis, space, next(iter(space.grid)))
     return figure
