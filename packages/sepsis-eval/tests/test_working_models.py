@@ -171,3 +171,17 @@ def test_counts_recover_exact_values_with_honest_errors():
         claimed.append(found.standard_error(log.patients))
     assert abs(np.mean(errors)) < 0.01 < 0.1 < gain
     assert 0.7 < np.std(errors) / np.mean(claimed) < 1.25
+
+
+def test_counts_widen_where_a_state_forgets_what_matters():
+    """Only a second treatment after a first helps, and the second state does not show the first."""
+    generator = torch.Generator().manual_seed(0)
+    actions = torch.randint(2, (20_000, 2), generator=generator)
+    states, lengths = np.tile([0, 1], 20_000), torch.full((20_000,), 2)
+    for chances, is_markov in ((0.2 * actions.prod(1), False), (0.2 * actions[:, 1], True)):
+        survived = torch.bernoulli(0.4 + chances, generator=generator)
+        log = Trajectories.of(torch.zeros(40_000, 1), actions.flatten(), lengths, 2, survived)
+        [found] = CountModel(Moves(log, states), 0).differences([torch.eye(2)[[1] * 40_000]])
+        interval = found.interval(log.patients)
+        assert interval.low < 0.2 - chances.mean() < interval.high
+        assert (interval.high - interval.low < 0.03) == is_markov

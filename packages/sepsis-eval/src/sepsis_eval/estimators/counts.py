@@ -8,6 +8,7 @@ Off-Policy Evaluation in Markov Decision Processes".
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import hypot
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from sepsis_eval.estimators.chain import Chain, Moves
 from sepsis_eval.estimators.difference import Difference
 
 PSEUDO_COUNT = 0.5
+INFORMATIVE = 1.5  # A check that is noisier than this many standard errors says nothing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +51,8 @@ class CountModel:
         # as far as that stands out from its noise.
         once = chain.visits * uncounted / moves.even * (1 - moves.even) * (moves.in_cell(None) == 1)
         once *= borrowed / max(float(once @ (1 - moves.even)), 1e-12)
-        correction, error = once @ residuals, np.linalg.norm(once * residuals)
-        once *= correction**2 / (correction**2 + error**2 + 1e-24)
+        correction, noise = once @ residuals, np.linalg.norm(once * residuals)
+        once *= correction**2 / (correction**2 + noise**2 + 1e-24)
         starts = chain.starts - usual.starts
         value = float(starts.mean() + once @ residuals)
 
@@ -69,11 +71,14 @@ class CountModel:
         unresolved = float(borrowed + mixed)
         # What is unresolved moves like usual care, and so understates any effect.
         understated = value * unresolved / max(departed - mixed, unresolved, 1e-12)
+        allowance = unresolved * self._action_sd(residuals)
+        error = hypot(float(np.linalg.norm(influence)), allowance)
+        memory, memory_error = self._memory(chain, weights)
         contrast = moves.centred(leverage)
         return Difference(
             value=value,
             influence=torch.from_numpy(influence),
-            allowance=unresolved * self._action_sd(residuals),
+            allowance=hypot(allowance, memory if memory_error < INFORMATIVE * error else 0),
             understated=float(understated),
             exposure=float(np.linalg.norm(contrast) * np.linalg.norm(residuals)),
             action_weights=torch.from_numpy(contrast @ self._taken / self._uses).float(),
@@ -90,6 +95,18 @@ class CountModel:
         totals = moves.in_cell(matches).clip(min=1e-30)
         counts = totals**2 / moves.in_cell(matches**2).clip(min=1e-30)
         return shares * matches / totals * counts / (counts + PSEUDO_COUNT), counts
+
+    def _memory(self, chain: Chain, weights: np.ndarray) -> tuple[float, float]:
+        """The change in the estimate if the move before each counted too, and its standard error.
+
+        It is 0 on average where states are Markov. Otherwise the stays that reach a state as the
+        policy would fare differently from the rest.
+        """
+        moves, log, flow = self.moves, self.moves.log, chain.visits * weights
+        arrivals = np.where(log.step.numpy() == 0, 1 / len(log), np.roll(flow, 1))
+        errors = chain.returns - moves.in_cell(weights * chain.returns) / moves.in_cell(weights)
+        terms = np.bincount(log.stay, (arrivals * weights / moves.even - flow) * errors)
+        return float(terms.sum()), float(np.linalg.norm(terms))
 
     def _action_sd(self, residuals: np.ndarray) -> float:
         """The SD of true differences between a state's actions, from pairs of moves in a cell."""
