@@ -78,9 +78,9 @@ def test_the_quick_estimate_is_the_headline_whatever_else_is_judged(evaluator, j
 def test_only_intervals_that_cover_are_shown(results):
     good, usual, bad = (row["estimates"] for row in results["policies"])
     shown = {name for name, estimate in usual.items() if estimate["low"] is not None}
-    assert shown == {"wis", "dr", "wdr", "orthogonal"}
+    assert shown == {"dr", "wdr", "orthogonal"}
     assert results["policies"][2]["ess"] < 100
-    assert bad["wis"]["low"] is good["fqe"]["low"] is None
+    assert bad["wdr"]["low"] is good["fqe"]["low"] is None
 
 
 def test_contrasts_and_simultaneous_intervals_follow_from_the_differences(results, judged):

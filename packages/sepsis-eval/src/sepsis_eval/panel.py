@@ -13,7 +13,6 @@ from sepsis_eval.intervals import Bootstrap, Estimate, wilson
 from sepsis_eval.weights import Weighted, outcomes, ratios
 
 STACK = 12  # Policies whose FQE networks train together.
-WITH_INTERVALS = ("wis", "dr", "wdr")
 TRUSTED_ESS = 100
 TRUSTED_MEAN_WEIGHT = 0.8, 1.25
 
@@ -37,17 +36,16 @@ def weighted_logs(case: Case, tables: Sequence[Tensor], fqe: bool, seed: int) ->
 def other_estimates(weighted: Weighted, bootstrap: Bootstrap) -> dict[str, Estimate]:
     """Importance sampling and, if the log has Q-values, the doubly robust estimators and FQE.
 
-    An interval is NaN unless it can be expected to cover. IS, PDWIS and FQE never get one, and
-    the others only where the weights are sound.
+    An interval is NaN unless it can be expected to cover. Only the doubly robust estimators get
+    one, and only where the weights are sound.
     """
     has_q = weighted.v.any()
     names = [name for name in ESTIMATORS if name != "ess" and (has_q or name not in NEED_Q)]
     found = {name: Estimate(point_estimate(weighted, name), nan, nan) for name in names}
     ess, (least, most) = point_estimate(weighted, "ess"), TRUSTED_MEAN_WEIGHT
-    if ess >= TRUSTED_ESS and least < weighted.weights[weighted.last].mean() < most:
-        shown = [name for name in names if name in WITH_INTERVALS]
+    if has_q and ess >= TRUSTED_ESS and least < weighted.weights[weighted.last].mean() < most:
         # A bootstrap cannot see stays that the log lacks, and Wilson's interval allows for them.
-        for name, estimate in bootstrap_estimates(weighted, bootstrap, shown).items():
+        for name, estimate in bootstrap_estimates(weighted, bootstrap, NEED_Q).items():
             found[name] = estimate.covering(wilson(estimate.value, ess))
     if has_q:
         found["fqe"] = Estimate(float(weighted.v[weighted.first].mean()), nan, nan)

@@ -13,6 +13,7 @@ from sepsis_rl.nuisance.history import at_most, times_tried
 FIRST_LOOK_ROWS, TRAINING_ROWS = 20_000, 150_000
 MOST_PERSISTENCE, MOST_IN_ONE_FEATURE = 0.05, 0.2
 MOST_MEMORY = MOST_GUIDANCE = 0.005
+LEAST_NOISE = 0.05  # Of the features' variance. Where states leave less, less can last.
 BY_CHANCE = 1e-4
 
 
@@ -27,7 +28,7 @@ def markov_states(log: Trajectories, seed: int) -> Abstraction | None:
         return None
     states = Abstraction.fit(at_most(log, FIRST_LOOK_ROWS, seed), seed)
     lasting = persistence(states, at_most(log, FIRST_LOOK_ROWS, seed + 1))
-    if lasting.mean() > MOST_PERSISTENCE * states.clusters.variance.mean():
+    if lasting.mean() > MOST_PERSISTENCE * states.clusters.variance.mean().clamp(min=LEAST_NOISE):
         return None
     sample = at_most(log, TRAINING_ROWS, seed)
     states = Abstraction.fit(sample, seed) if len(log.actions) > FIRST_LOOK_ROWS else states
