@@ -55,11 +55,11 @@ def read_advice(path: Path, cohort: Cohort, n_actions: int, unseen: bool = False
             others = f" So do {rows.sum() - 1:,} more rows." if rows.sum() > 1 else ""
             raise InputError(f"{path}: stay {stay}, step {step} {problem}.{others}")
 
-    values = np.empty((len(table), n_actions), np.float32, order="F")
+    values: np.ndarray = np.empty((len(table), n_actions), np.float32, order="F")
     for action, name in enumerate(columns):
         values[:, action] = floats(pd.to_numeric(table.pop(name), errors="coerce")).clip(-2, 2)
-    refuse(~np.isfinite(values).all(axis=1), "has a probability that is missing or not a number")
-    refuse((values < 0).any(axis=1), "has a negative probability")
+    refuse(~np.isfinite(values.sum(axis=1)), "has a probability that is missing or not a number")
+    refuse(values.min(axis=1) < 0, "has a negative probability")
     sums = values.sum(axis=1, keepdims=True)
     is_off = np.abs(sums[:, 0] - 1) > min(TOLERANCE * n_actions, 0.02)
     refuse(is_off, "has probabilities that do not sum to 1")

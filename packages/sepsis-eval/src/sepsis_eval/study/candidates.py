@@ -45,8 +45,9 @@ def candidates(world: World, training: Trajectories, seed: int) -> dict[str, Can
     continuous one the rules are the world's own, and the learners are BCQ and CQL.
     """
     if isinstance(truth := world.truth, ContinuousWorld):
-        rules = {name: _of_rule(truth, name, actor) for name, actor in truth.rules.items()}
-        del rules["clinicians"]  # Too easy: it would flatter every mean.
+        # The clinicians' own rule is too easy, and would flatter every mean.
+        actors = {name: actor for name, actor in truth.rules.items() if name != "clinicians"}
+        rules = {name: _of_rule(truth, name, actor) for name, actor in actors.items()}
         return rules | {
             name: _of_learner(world, _trained(learner, training, seed))
             for name, learner in LEARNERS.items()
