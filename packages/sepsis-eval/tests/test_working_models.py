@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sepsis_data.simulators import load_simulator
 from sepsis_data.trajectories import UNKNOWN, Trajectories
-from sepsis_eval.estimators import nested_mean
+from sepsis_eval.estimators import nested_mean, ridge
 from sepsis_eval.estimators.chain import Moves
 from sepsis_eval.estimators.counts import CountModel
 from sepsis_eval.estimators.doses import DoseBasis, infer_grid
@@ -109,6 +109,17 @@ def test_neither_chunks_nor_threads_nor_other_policies_change_an_estimate(dosed,
     assert beside.value == pytest.approx(alone.value, abs=1e-4)
     assert beside.influence.numpy() == pytest.approx(alone.influence.numpy(), abs=1e-5)
     assert (usual.value, usual.standard_error(log.patients)) == (0, 0)
+
+
+def test_the_ridge_does_not_vanish_in_a_large_log(dosed, monkeypatch):
+    log, behaviour, rule = dosed
+    monkeypatch.setattr(ridge, "MOST_STAYS", len(log))
+    stays = torch.arange(len(log)).repeat(5)
+    [small] = blind_to_prognosis(log, behaviour).differences([rule])
+    large_model = blind_to_prognosis(log.select(stays), behaviour[log.rows(stays)])
+    [large] = large_model.differences([rule[log.rows(stays)]])
+    assert large.allowance == pytest.approx(small.allowance, rel=0.1)
+    assert large.value == pytest.approx(small.value, abs=0.005)
 
 
 def test_a_policy_counts_for_nothing_where_the_action_is_unknown(dosed):

@@ -15,6 +15,8 @@ from sepsis_eval.estimators.blips import FLAT
 
 WIDENINGS = 2.0 ** np.arange(6)  # Of the prior SDs.
 STIFFENINGS = 4.0 ** np.arange(6)  # Of the ridge.
+# No basis is exact. With a vanishing ridge, a large log would fit its errors and extrapolate them.
+MOST_STAYS = 20_000
 
 
 class Moments(NamedTuple):
@@ -73,7 +75,7 @@ def solve(moments: Moments, shared: np.ndarray, own: np.ndarray, stays: int, row
     coefficients, weights, variance = [], [], 0.0
     with one_blas_thread():
         for target, prior, square in zip(targets.T, np.r_[shared, own].T, squares, strict=True):
-            noise = max(square / scale, 1e-3)
+            noise = max(square / scale, 1e-3) * max(1, stays / MOST_STAYS)
             widened = (units * prior * np.where(prior < FLAT.course, WIDENINGS[:, None], 1)) ** 2
             chances = _posterior(information / noise, target[controls:] / noise, widened)
             # On few stays the system can be nearly singular, and a stiffer ridge then errs less.
