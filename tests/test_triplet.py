@@ -116,6 +116,15 @@ def test_a_validation_leaves_out_the_models_own_patients_under_any_id(finished, 
     assert not any(b"person-" in p.read_bytes() for p in Path("v").rglob("*") if p.is_file())
 
 
+def test_a_shared_validation_skips_thresholds_and_finds_the_same(finished):
+    whole = load_risk_model(finished[0]).validate(hospital(200, 1)[0], "v").content
+    shared = json.loads(Path("v/results.json").read_text())
+    kept = {row["threshold"] for row in shared["decision_curve"]}
+    leads = {row["threshold"] for row in whole["decision_curve"] if row["lead_low"] > 0}
+    assert shared["useful_thresholds"] == whole["useful_thresholds"]
+    assert leads >= set(shared["useful_thresholds"]) > kept & set(shared["useful_thresholds"])
+
+
 def test_a_validation_needs_other_patients_with_labels(finished, refusal):
     run, table = finished[0], finished[0].parent / "table.csv"
     shutil.copytree(run, "shared", ignore=shutil.ignore_patterns("private"))

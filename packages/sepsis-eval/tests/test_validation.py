@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -6,6 +7,8 @@ from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
+from sepsis_data.base.privacy import twofold
+from sepsis_eval.classification import curves
 from sepsis_eval.classification.validation import Validation
 
 
@@ -14,6 +17,10 @@ def sample(n, seed, slope=0.7, intercept=0.3):
     risks = expit(rng.normal(-1, 1.2, n)).round(2).clip(0.01, 0.99)
     labels = (rng.random(n) < expit(slope * logit(risks) + intercept)) * 1
     return Validation(risks, labels, np.arange(n), 0.3)
+
+
+def whole_curve(found):
+    return twofold(found.decision_curve).whole
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
@@ -33,7 +40,7 @@ def test_a_case_worked_by_hand():
     # Of 60 stays at a risk of 0.2, 12 are cases. Of 40 at 0.5, 32 are.
     risks, labels = np.repeat([0.2, 0.5], [60, 40]), np.repeat([1, 0, 1, 0], [12, 48, 32, 8])
     found = Validation(risks, labels, np.arange(100), 0.3)
-    measures, curve = found.measures(), found.decision_curve().set_index("threshold")
+    measures, curve = twofold(found.measures).whole, whole_curve(found).set_index("threshold")
     expected = {"sensitivity": 32 / 44, "specificity": 48 / 56, "ppv": 0.8, "npv": 0.8}
     expected |= {"calibration_slope": 2, "observed_over_expected": 44 / 32}
     assert {name: measures[name].value for name in expected} == pytest.approx(expected, 1e-4)
@@ -62,14 +69,37 @@ def test_risks_that_separate_the_classes_have_no_slope_and_still_some_doubt():
     assert measures["auc"].low < measures["auc"].value == 1
 
 
-def test_no_two_thresholds_that_are_shown_set_a_few_patients_apart():
-    found = sample(150, 0)
-    cuts = np.unique([0, *found.decision_curve()["threshold"], found.threshold, 1])
-    between = np.histogram(found.risks, cuts)[0]
-    assert len(cuts) > 6
-    assert between[between > 0].min() >= 11
-    rare = Validation(found.risks, found.labels, found.patients, found.risks.max())
-    assert np.isnan(rare.measures()["ppv"].value)
+def calibration(found):
+    rows = {"row": found.patients, "label": found.labels, "score": found.risks, "risk": found.risks}
+    predictions = pd.DataFrame(rows).assign(model="", split=0)
+    return curves(predictions, found.patients, found.cuts())["calibration"]
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(150, 900), st.floats(0.5, 2), st.floats(-1, 1))
+def test_no_count_of_a_few_cases_or_others_can_be_worked_out(n, slope, intercept):
+    found = sample(n, n, slope, intercept)
+    ordered = np.sort(found.risks)
+    thresholds = [*found.decision_curve().get("threshold", [])]
+    thresholds += [found.threshold] * int(np.isfinite(found.measures()["ppv"].value))
+    below = [0, *np.searchsorted(ordered, thresholds), n]
+    start = 0
+    for mean in calibration(found)["predicted"]:  # A group ends where the running mean is its own.
+        running = ordered[start:].cumsum() / np.arange(1, n - start + 1)
+        below.append(start := start + 1 + np.flatnonzero(np.abs(running - mean) < 1e-9)[-1])
+    groups = np.split(found.labels[found.risks.argsort()], np.unique(below)[1:-1])
+    counts = np.array([np.bincount(each, minlength=2) for each in groups])
+    assert len(groups) > 1
+    assert counts[counts > 0].min() >= 11
+
+
+def test_the_datas_owner_sees_what_is_withheld():
+    risks, labels = np.repeat([0.2, 0.5], [60, 60]), np.repeat([1, 0, 1, 0], [3, 57, 40, 20])
+    found = Validation(risks, labels, np.arange(120), 0.3)
+    seen = twofold(lambda: (found.measures()["npv"].value, calibration(found)["observed"].tolist()))
+    assert seen.whole == (0.95, pytest.approx([3 / 60, 40 / 60]))
+    assert np.isnan(seen.shared[0])
+    assert seen.shared[1] == pytest.approx([43 / 120])
 
 
 def test_a_few_stays_of_one_class_do_not_show_a_net_benefit():
@@ -85,7 +115,7 @@ def test_a_few_stays_of_one_class_do_not_show_a_net_benefit():
 def test_a_useless_model_is_seldom_shown_to_help_at_any_threshold():
     def is_shown_to_help(rng):
         risks, labels = expit(rng.normal(logit(0.06), 1, 300)), (rng.random(300) < 0.06) * 1
-        curve = Validation(risks, labels, np.arange(300), 0.06).decision_curve()
+        curve = whole_curve(Validation(risks, labels, np.arange(300), 0.06))
         return ((curve["low"] > 0) & (curve["lead_low"] > 0)).any()
 
     assert np.mean([is_shown_to_help(np.random.default_rng(n)) for n in range(200)]) <= 0.05
@@ -94,7 +124,9 @@ def test_a_useless_model_is_seldom_shown_to_help_at_any_threshold():
 @pytest.mark.slow
 def test_intervals_cover():
     def estimates(found):
-        return found.measures() | {"net benefit": found._net_benefit(found.risks >= 0.3, 0.3)}
+        return twofold(found.measures).whole | {
+            "net benefit": found._net_benefit(found.risks >= 0.3, 0.3)
+        }
 
     truth, found = estimates(sample(500_000, 0)), [estimates(sample(300, n)) for n in range(1, 601)]
     for name, true in truth.items():

@@ -13,8 +13,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
-from sepsis_data.base.privacy import a_few
 from sepsis_eval.classification.metrics import size_for_auc
+from sepsis_eval.classification.risk_groups import shown_cuts
 from sepsis_eval.intervals import Estimate, critical_value, survival, wilson
 
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
@@ -86,10 +86,10 @@ class Validation:
         return Estimate(*np.exp([log.value, log.low, log.high]).tolist())
 
     def at_threshold(self) -> dict[str, Estimate]:
-        """Sensitivity, specificity, PPV and NPV; none if a few patients are flagged, or are not."""
+        """Sensitivity, specificity, PPV and NPV; none if any would count a few patients."""
         is_case, flagged = self.labels == 1, self.risks >= self.threshold
         among = {"sensitivity": is_case, "specificity": ~is_case, "ppv": flagged, "npv": ~flagged}
-        if self._are_few(flagged) or self._are_few(~flagged):
+        if not self._shown([self.threshold]):
             return dict.fromkeys(among, UNDEFINED)
         is_right = is_case == flagged
         return {
@@ -101,21 +101,22 @@ class Validation:
         """The net benefit of treating from each `threshold` t: (TP - FP t / (1 - t)) / N.
 
         A row has its `value`, `low` and `high`; that of `treat_all`; and the model's lead over
-        that, from `lead_low` to `lead_high`. The curve ends where nobody is treated, and skips a
-        threshold that only a few patients' risks set apart from another that is shown.
+        that, from `lead_low` to `lead_high`. The curve has only the `cuts`, and ends where nobody
+        is treated.
         """
-        rows, last = [], 0.0
-        for threshold in THRESHOLDS[self.risks.max() >= THRESHOLDS].tolist():
-            spans = (sorted([threshold, other]) for other in (last, self.threshold, np.inf))
-            if any(self._are_few((self.risks >= a) & (self.risks < b)) for a, b in spans):
-                continue
-            treated, last = self.risks >= threshold, threshold
+        rows = []
+        for threshold in np.intersect1d(THRESHOLDS, self.cuts()).tolist():
+            treated = self.risks >= threshold
             own, forgone = (self._net_benefit(each, threshold) for each in (treated, ~treated))
             rows.append(
                 {"threshold": threshold, **asdict(own), "treat_all": own.value + forgone.value}
                 | {"lead_low": 0 - forgone.high, "lead_high": 0 - forgone.low}
             )
         return pd.DataFrame(rows)
+
+    def cuts(self) -> list[float]:
+        """The thresholds, its own first, that no few cases or others set apart from each other."""
+        return self._shown([self.threshold, *THRESHOLDS[self.risks.max() >= THRESHOLDS]])
 
     def _net_benefit(self, treated: np.ndarray, threshold: float) -> Estimate:
         """Of treating the stays in this (N,) mask.
@@ -161,5 +162,5 @@ class Validation:
         half = critical_value() * np.linalg.norm(np.bincount(self.patients, influence))
         return Estimate(float(value), float(value - half), float(value + half))
 
-    def _are_few(self, stays: np.ndarray) -> bool:
-        return bool(a_few(np.count_nonzero(np.bincount(self.patients[stays]))))
+    def _shown(self, candidates: list[float]) -> list[float]:
+        return shown_cuts(candidates, self.risks, self.labels, self.patients)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -90,13 +91,15 @@ def draw_calibration(axes: Axes, rows: Rows, colour: str) -> None:
 
 
 def draw_decisions(axes: Axes, rows: Rows, colour: str) -> None:
+    """As points, since a line across skipped thresholds could show a lead that is not there."""
     curve = pd.DataFrame(
         rows, columns=["threshold", "value", "low", "high", "treat_all"], dtype=float
     )
     at, top = curve["threshold"], curve[["high", "treat_all"]].to_numpy().max(initial=0.01)
-    axes.fill_between(at, curve["low"], curve["high"], color=colour, alpha=0.15, lw=0)
-    axes.plot(at, curve["value"], color=colour, ls="-", lw=1.4, label="By the model")
-    axes.plot(at, curve["treat_all"], color=INK, ls="--", lw=0.9, label="Everyone")
+    axes.vlines(at, curve["low"], curve["high"], color=colour, alpha=0.3, lw=1.2)
+    axes.plot(at, curve["value"], "o", color=colour, ms=2.5, label="By the model")
+    prevalence, every = (curve["treat_all"] * (1 - at) + at).mean(), np.linspace(0, at.max())
+    axes.plot(every, (prevalence - every) / (1 - every), "--", color=INK, lw=0.9, label="Everyone")
     axes.axhline(0, color=INK, ls=":", lw=0.9, label="No one")
     axes.set(
         xlabel="Risk from which to treat", ylabel="Net benefit", ylim=(-0.25 * top, 1.08 * top)

@@ -51,7 +51,7 @@ def results_of(
         "best_baseline": best.get("name"),
         "threshold": kept.decision.threshold,
         "network": {name: kept.network.hparams[name] for name in NETWORK},
-        "curves": {n: records(each) for n, each in curves(predictions, table.patients).items()},
+        "curves": twofold(_curves, predictions, table.patients),
     }
 
 
@@ -75,6 +75,10 @@ def described(table: PatientTable, options: PatientOptions, kept: RiskModel) -> 
         "flow": twofold(flow, [("In the data", table.excluded)], "Analysed", len(table)),
         "characteristics": twofold(_characteristics, table),
     }
+
+
+def _curves(predictions: pd.DataFrame, patients: np.ndarray) -> dict[str, Any]:
+    return {name: records(each) for name, each in curves(predictions, patients).items()}
 
 
 def _characteristics(table: PatientTable) -> dict[str, Any]:

@@ -1,9 +1,10 @@
 """A saved model on other patients: its results, report and study."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -66,15 +67,27 @@ def _performance(model: RiskModel, table: PatientTable) -> dict[str, Any]:
     found = Validation(risks, table.labels, table.patients, model.decision.threshold)
     measures = twofold(lambda: {name: each.to_json() for name, each in found.measures().items()})
     rows = {"row": np.arange(len(table)), "label": table.labels, "score": risks, "risk": risks}
-    drawn = curves(pd.DataFrame(rows).assign(model="", split=0), table.patients)
+    decisions = twofold(lambda: records(found.decision_curve()))
+
+    def drawn() -> dict[str, Any]:
+        made = curves(pd.DataFrame(rows).assign(model="", split=0), table.patients, found.cuts())
+        return {name: records(each.drop(columns="model")) for name, each in made.items()}
+
     return {
         **{
             n: replace(measures, shared=measures.shared[n], whole=e)
             for n, e in measures.whole.items()
         },
-        "curves": {name: records(each.drop(columns="model")) for name, each in drawn.items()},
-        "decision_curve": twofold(lambda: records(found.decision_curve())),
+        "curves": twofold(drawn),
+        "decision_curve": decisions,
+        "useful_thresholds": _useful_thresholds(decisions.whole),
     }
+
+
+def _useful_thresholds(curve: Sequence[Mapping[str, Any]]) -> list[float]:
+    """The longest run of them at which the model beats both ways of doing without it."""
+    runs = groupby(curve, lambda point: point["low"] > 0 and point["lead_low"] > 0)
+    return max(([p["threshold"] for p in run] for leads, run in runs if leads), key=len, default=[])
 
 
 def _shifts(model: RiskModel, table: PatientTable) -> list[dict[str, Any]]:

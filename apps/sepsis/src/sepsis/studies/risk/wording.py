@@ -1,7 +1,6 @@
 """The comparison of risk models, and the validation of one, in plain words."""
 
 from collections.abc import Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -112,7 +111,7 @@ def findings(results: Mapping[str, Any]) -> list[str]:
     lines = [*filter(None, (level, spread))] or ["These data do not show that its risks are off."]
     if _side(results["auc"], 0.5) != "above":
         lines.insert(0, "These data do not show that it predicts better than chance.")
-    return [*lines, _usefulness(results["decision_curve"])]
+    return [*lines, _usefulness(results["useful_thresholds"])]
 
 
 def caveats(results: Mapping[str, Any]) -> list[str]:
@@ -151,11 +150,8 @@ def _side(estimate: Mapping[str, Any], ideal: float) -> str:
     return "above" if estimate["low"] > ideal else "below" if estimate["high"] < ideal else ""
 
 
-def _usefulness(curve: Sequence[Mapping[str, Any]]) -> str:
-    """The longest run of thresholds at which the model beats both ways of doing without it."""
-    runs = groupby(curve, lambda point: point["low"] > 0 and point["lead_low"] > 0)
-    best = max(([p["threshold"] for p in run] for leads, run in runs if leads), key=len, default=[])
-    if not best:
+def _usefulness(thresholds: Sequence[float]) -> str:
+    if not thresholds:
         return "At no threshold is it shown to beat both treating everyone and treating no one."
-    where = " to ".join(f"{each:.0%}" for each in dict.fromkeys([best[0], best[-1]]))
+    where = " to ".join(f"{each:.0%}" for each in dict.fromkeys([thresholds[0], thresholds[-1]]))
     return f"It beats both treating everyone and treating no one at a threshold of {where}."
