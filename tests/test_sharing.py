@@ -10,6 +10,7 @@ import torch
 
 from sepsis import evaluate, load_policy
 from sepsis.report.sharing import _withhold_small_shares
+from sepsis_eval import importance
 
 
 def both(folder):
@@ -87,7 +88,9 @@ def test_no_shared_file_has_one_patients_value_or_category(run_tiny, ward):
     assert len(policy.recommend(table)) == len(table)
 
 
-def test_no_figure_tells_of_the_few_who_were_treated_as_a_policy_would():
+def test_no_figure_tells_of_the_few_who_were_treated_as_a_policy_would(monkeypatch):
+    monkeypatch.setitem(importance.ESTIMATORS, "own", lambda sums: importance.weighted(sums) / 2)
+    monkeypatch.setitem(importance.TITLES, "own", "Half of WIS")
     rng = np.random.default_rng(0)
     trial = pd.DataFrame({"age": rng.integers(40, 80, 400), "action": [0, 1] * 197 + [2] * 6})
     Path("rule.yaml").write_text("rules: [{action: 2}]")
@@ -99,6 +102,9 @@ def test_no_figure_tells_of_the_few_who_were_treated_as_a_policy_would():
         assert common["diagnostics"][key] == pytest.approx(197 / 400)
     assert rare["ess"] is rare["estimates"]["wis"]["value"] is None
     assert rule["estimates"]["wis"]["value"] is None
+    assert whole["estimates"]["own"]["value"] == whole["estimates"]["wis"]["value"] / 2
+    telling = [rare["diagnostics"][key] for key in ("disagreement", "lower_bounds")]
+    assert not numbers([rare["estimates"]["own"], telling])
     assert None not in (whole["ess"], common["ess"], common["estimates"]["wis"]["value"])
 
 

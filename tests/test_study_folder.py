@@ -64,6 +64,18 @@ def test_the_tables_hold_the_reports_figures(trial):
     assert set(table(out, "subgroups")["By"]) == {"Predicted risk", "Age"}
 
 
+def test_a_trials_subgroups_set_its_arms_against_each_other(trial):
+    out, frame, _ = trial
+    young = table(out, "subgroups").set_index("Group").loc["under 65"]
+    risks = frame.query("Age < 65").groupby("action")["stroke"].mean()
+    assert young["Against"] == "none"
+    assert young.filter(like="points").iloc[0] == pytest.approx(100 * (risks[0] - risks[1]), abs=3)
+    overall = table(out, "contrasts").iloc[0, 2]
+    assert f"+{overall:.1f} (" in Path(out, "study/figures/subgroups.svg").read_text()
+    assert "from none within groups" in text(out, "results")
+    assert "Against none, points" in (out / "report.html").read_text()
+
+
 def test_table_one_sets_the_analysed_beside_those_left_out(trial):
     out, frame, _ = trial
     rows, analysed, others = (

@@ -63,9 +63,23 @@ def test_a_risk_ratio_near_zero_agrees_with_the_difference(log):
     assert usual.contrast(usual)["risk_ratio"] == {"value": 1, "low": 1, "high": 1}
 
 
-def test_subgroups_hold_their_own_truths(results):
+def test_subgroups_set_two_arms_against_each_other(results):
+    other, responder = rows = results["subgroups"]
+    assert [(row["group"], row["against"]) for row in rows] == [
+        ("other", "none"),
+        ("responder", "none"),
+    ]
+    assert -0.05 < other["low"] < 0 < other["high"] < 0.05
+    assert 0.15 < responder["low"] < 0.2 < responder["high"] < 0.25
+
+
+def test_subgroups_are_otherwise_against_the_clinicians(log):
+    kinds = pd.Series(log.observations[:, 1].numpy()).map({-1: "other", 1: "responder"})
+    policies = {"all": torch.ones_like(log.actions), "some": (log.observations[:, 2] > 0).long()}
+    tables = {name: log.one_hot(actions) for name, actions in policies.items()}
+    results = Evaluator.fit().judge(log, tables, fqe=False, groups={"kind": kinds})
     rows = {row["group"]: row for row in results["subgroups"]}
-    assert list(rows) == ["other", "responder"]
+    assert [row["against"] for row in rows.values()] == [None, None]
     assert -0.03 < rows["other"]["low"] < 0 < rows["other"]["high"] < 0.03
     assert 0.07 < rows["responder"]["low"] < 0.1 < rows["responder"]["high"] < 0.13
 

@@ -107,7 +107,8 @@ class Evaluator:
             fqe: Whether to add FQE and the doubly robust estimators to the other estimates.
             features: The names of the columns of `log.states`.
             groups: For each way to group the stays, (B,) labels that were known at the first
-                decision. The first policy is judged within each group too.
+                decision. The first policy is judged within each group too: against the second,
+                if each of the two gives everyone one treatment.
             known: By name, what `headlines` has given already for some of them on this log.
         """
         given = [
@@ -130,7 +131,8 @@ class Evaluator:
             others = iter(pending.result())
             headlines = [each or next(others) for each in found]
             groups = groups if given and headlines[0].is_defined else None
-            within = beside.submit(subgroup_rows, case, given[0], groups) if groups else None
+            by_name = dict(zip(policies, given, strict=True))
+            within = beside.submit(subgroup_rows, case, by_name, groups) if groups else None
             for i in bars.track(range(len(names)), task_id=task):
                 verdict = verdict_row(headlines[i], benchmark, families[i])
                 checks = checks_row(

@@ -117,13 +117,9 @@ class Headline:
         found = self._value.interval(self.log.patients)
         return self._bounded(found, self.clinicians.value, 0, 1)
 
-    def contrast(self, other: Self) -> dict[str, Any]:
-        """This policy's survival less the other's, and the ratio of their risks of death."""
-        patients, risks = self.log.patients, [1 - each.estimate().value for each in (self, other)]
-        found, ratio = (
-            (self.estimated - other.estimated).interval(patients),
-            Estimate(nan, nan, nan),
-        )
+    def gap(self, other: Self) -> Estimate:
+        """This policy's survival less the other's."""
+        found = (self.estimated - other.estimated).interval(self.log.patients)
         if self.is_barred or other.is_barred:
             found = found.covering(Estimate(0, 0, 0))
         (least, most), ours, theirs = self.limits, self.at_stake, other.at_stake
@@ -131,12 +127,17 @@ class Headline:
             found.low + ours * least - theirs * most,
             found.high + ours * most - theirs * least,
         )
-        gap = Estimate(risks[1] - risks[0], low, high).clipped(-1, 1)
+        return Estimate(self.estimate().value - other.estimate().value, low, high).clipped(-1, 1)
+
+    def contrast(self, other: Self) -> dict[str, Any]:
+        """The `gap`, and the ratio of their risks of death."""
+        risks = [1 - each.estimate().value for each in (self, other)]
+        ratio = Estimate(nan, nan, nan)
         if all(risk > 0 for risk in risks):
             ratio = self._risk_ratio(other, risks[0] / risks[1])
-        if ours or theirs:
+        if self.at_stake or other.at_stake:
             ratio = replace(ratio, low=nan, high=nan)
-        return {**gap.to_json(), "risk_ratio": ratio.to_json()}
+        return {**self.gap(other).to_json(), "risk_ratio": ratio.to_json()}
 
     def _risk_ratio(self, other: Self, value: float) -> Estimate:
         """Fieller's interval: each r at which our risk less r times theirs may be 0.

@@ -10,8 +10,10 @@ import torch
 from torch import Tensor
 
 from sepsis_data.base.privacy import FEWEST
+from sepsis_data.base.small_cells import ROUNDING
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval.case import Case, Judged
+from sepsis_eval.cross_fitted import table_of
 from sepsis_eval.diagnostics import weight_concentration
 from sepsis_eval.estimators.difference import Difference
 from sepsis_eval.hcope import lower_bounds
@@ -85,14 +87,17 @@ def checks_row(
 
 
 def subgroup_rows(
-    case: Case, policy: Judged, groups: Mapping[str, pd.Series]
+    case: Case, policies: Mapping[str, Judged], groups: Mapping[str, pd.Series]
 ) -> list[dict[str, Any]]:
-    """The difference from the clinicians among the stays of each label, of (B,) in each grouping.
+    """The first policy's effect among the stays of each label, of (B,) in each grouping.
 
-    A group that is too small for a verdict is left out. So is a whole grouping, if subtraction
-    would then give away a count of very few.
+    It is `against` the second policy if both are arms, as in a trial's forest plot, and otherwise
+    against the clinicians. A group that is too small for a verdict is left out. So is a whole
+    grouping, if subtraction would then give away a count of very few.
     """
-    rows = []
+    compared, rows = list(policies.values())[:2], []
+    are_arms = len(compared) == 2 and len({None, *map(_arm, compared)}) == 3
+    against = list(policies)[1] if are_arms else None
     for by, labels in groups.items():
         places = labels.groupby(labels, observed=True).indices
         members = {label: torch.from_numpy(stays) for label, stays in places.items()}
@@ -100,15 +105,23 @@ def subgroup_rows(
         if 0 < len(case.log) - sum(map(len, members.values())) < FEWEST:
             continue
         for label, stays in members.items():
-            [headline] = case.headlines([policy], stays)
+            found = case.headlines(compared if are_arms else compared[:1], stays)
+            effect = found[0].gap(found[1]) if are_arms else found[0].difference()
             row = {
                 "by": by,
                 "group": str(label),
+                "against": against,
                 "stays": len(stays),
-                "reasons": list(headline.reasons),
+                "reasons": list(dict.fromkeys(why for each in found for why in each.reasons)),
             }
-            rows.append(row | headline.difference().to_json())
+            rows.append(row | effect.to_json())
     return rows
+
+
+def _arm(policy: Judged) -> int | None:
+    """The action that it gives to everyone, if there is one."""
+    least, action = table_of(policy).amin(0).max(0)
+    return int(action) if least > 1 - ROUNDING else None
 
 
 def _is_part(stays: Tensor, log: Trajectories) -> bool:

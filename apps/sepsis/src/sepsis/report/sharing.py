@@ -10,8 +10,14 @@ from sepsis_data.base.privacy import FEWEST, a_few, one_side
 ESTIMATES = ("value", "low", "high", "difference", "simultaneous", "risk_ratio", "estimates")
 DIAGNOSTICS = ("ess", "diagnostics")
 OF_THE_BANDS = {"unseen_actions": 1, "rare_actions": 2}  # Each is the sum of so many first bands.
-OF_THE_WEIGHTS = ("mean_weight", "largest_weight_share", "top_percent_weight_share")
-OF_THE_FOLLOWERS = ("is", "pdis", "wis", "pdwis")
+OF_THE_WEIGHTS = (
+    "mean_weight",
+    "largest_weight_share",
+    "top_percent_weight_share",
+    "lower_bounds",
+    "disagreement",  # With the other estimates, it gives WIS.
+)
+OF_EVERY_STAY = ("orthogonal", "fqe", "dr", "wdr")  # Any other, a user's too, may be of a few.
 WITHHELD = "Its figures would describe under 11 patients, so they are in private/report.html alone."
 OF_THE_JUDGED = ("contrasts", "balance", "behaviour", "self_check", "sweeps")
 OF_THE_MODEL = (
@@ -71,8 +77,11 @@ def _withhold_few_followers(row: dict[str, Any], stays: int) -> None:
         diagnostics["stays_followed"] = None
     if are_few[0]:
         row["ess"] = None
-        diagnostics |= dict.fromkeys(OF_THE_WEIGHTS)
-        row["estimates"] |= {name: _blank(row["estimates"][name]) for name in OF_THE_FOLLOWERS}
+        diagnostics |= {key: _blank(diagnostics[key]) for key in OF_THE_WEIGHTS}
+        others = {
+            name: each for name, each in row["estimates"].items() if name not in OF_EVERY_STAY
+        }
+        row["estimates"] |= _blank(others)
 
 
 def _counts(share: float | None, total: int) -> np.ndarray:
@@ -90,7 +99,7 @@ def _withhold_estimates(row: dict[str, Any], results: dict[str, Any]) -> None:
     for point in (point for sweep in results["sweeps"] for point in sweep["points"]):
         if point["name"] == row["name"]:
             point |= {key: row[key] for key in ("difference", "simultaneous")}
-    if row is results["policies"][0]:
+    if row is results["policies"][0] or row["name"] in (g["against"] for g in results["subgroups"]):
         results["subgroups"] = []
 
 

@@ -115,9 +115,10 @@ class Estimates:
         return next(each for each in ROUNDINGS if each * self.results["stays"] >= 100 * FEWEST)
 
     def _overall(self) -> dict[str, list[Interval]]:
-        first, stays = self.policies[0], self.results["stays"]
-        everyone = _intervals({f"All (n = {stays:,})": first["difference"]})
-        return {f"{first['name']} against usual care": everyone}
+        first, against = self.policies[0], self.groups[0]["against"]
+        effect = self.results["contrasts"][0] if against else first["difference"]
+        everyone = _intervals({f"All (n = {self.results['stays']:,})": effect})
+        return {f"{first['name']} against {against or 'usual care'}": everyone}
 
     def _results(self) -> pd.DataFrame:
         usual = self.results["clinicians"] if self.are_shown else UNKNOWN | {"true_value": None}
@@ -168,8 +169,9 @@ class Estimates:
         def cells(row: Row) -> dict[str, Any]:
             return {
                 "Strategy": self.results["policies"][0]["name"],
+                "Against": row.get("against") or "Usual care",
                 **{key.capitalize(): row.get(key) for key in ("by", "group", "stays")},
-                **_cells(f"{self.good}: {POINTS}", row, wording.tells(row)),
+                **_cells(f"{self.good}: difference, points", row, wording.tells(row)),
                 "Note": _note(row, row.get("reasons", [])),
             }
 
