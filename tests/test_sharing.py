@@ -108,6 +108,21 @@ def test_no_figure_tells_of_the_few_who_were_treated_as_a_policy_would(monkeypat
     assert None not in (whole["ess"], common["ess"], common["estimates"]["wis"]["value"])
 
 
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_no_estimate_gives_the_outcomes_of_an_arm_of_a_few(order):
+    rng = np.random.default_rng(0)
+    trial = pd.DataFrame({"age": rng.integers(40, 80, 400), "action": [1, 2] * 197 + [0] * 6})
+    arms = {f"arm {n}": np.eye(3)[[n] * 400] for n in order}
+    evaluate(trial.assign(died=rng.random(400) < 0.3), arms, out="out")
+    shared, whole = both("out")
+    rare, common = (shared["policies"][order.index(n)] for n in (0, 1))
+    for row in (rare, shared["baselines"][0]):
+        assert not numbers([row[key] for key in ("value", "difference", "estimates", "risk_ratio")])
+    assert not numbers(shared["contrasts"])
+    assert None not in (common["value"], whole["contrasts"][0]["value"])
+    assert {row["against"] for row in whole["subgroups"]} == ({None} if order[0] else set())
+
+
 @pytest.mark.parametrize(
     ("counts", "hidden"),
     [([1, 90, 200, 300, 409], [0, 1]), ([0, 3, 4, 93, 900], [1, 2, 3]), ([0, 0, 11, 89, 900], [])],

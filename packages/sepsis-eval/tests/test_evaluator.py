@@ -93,8 +93,11 @@ def test_contrasts_and_simultaneous_intervals_follow_from_the_differences(result
         assert row["low"] < truths[first] - truths[second] < row["high"]
     alone, jointly = rows["good"]["difference"], rows["good"]["simultaneous"]
     assert alone["value"] == pytest.approx(rows["good"]["value"] - results["clinicians"]["value"])
-    widths = [each["high"] - each["low"] for each in (alone, jointly)]
-    assert widths[1] / widths[0] == pytest.approx(2.394 / 1.960, abs=1e-3)
+    growth = [
+        (jointly[end] - alone["value"]) / (alone[end] - alone["value"]) for end in ("low", "high")
+    ]
+    assert min(growth) == pytest.approx(2.394 / 1.960, abs=1e-3)
+    assert max(growth) < (2.394 / 1.960) ** 2  # A score interval's longer side grows by up to z^2.
 
 
 def test_the_judged_stays_can_do_alone_and_a_seed_repeats(judged):

@@ -39,7 +39,8 @@ def results(log):
     kinds = pd.Series(log.observations[:, 1].numpy()).map({-1: "other", 1: "responder"})
     kinds[:20] = "too few"
     telling = pd.Series(range(len(log))) > 0  # Its one large group would give the other away.
-    return judged(log, groups={"kind": kinds, "telling": telling})
+    lopsided = pd.Series(log.actions.numpy() == 1) | (pd.Series(range(len(log))) < 8)
+    return judged(log, groups={"kind": kinds, "telling": telling, "few on an arm": lopsided})
 
 
 def test_the_contrast_and_its_risk_ratio_hold_the_truth(results):
@@ -56,10 +57,11 @@ def test_a_risk_ratio_near_zero_agrees_with_the_difference(log):
     cure = Headline(few, replace(usual.estimated, value=risk - 0.02, allowance=0.05))
     found = cure.contrast(usual)
     assert found["low"] > 0 == found["risk_ratio"]["low"]
-    # By hand: (r risk - 0.02)^2 = 1.96^2 (0.05^2 + (1 - r)^2 risk (1 - risk) / 200).
+    # By hand: d = r risk - 0.02 solves d^2 = 1.96^2 (variance + slope d).
     r = found["risk_ratio"]["high"]
     variance = 0.05**2 + (1 - r) ** 2 * risk * (1 - risk) / 200
-    assert r < 1 and r * risk - 0.02 == pytest.approx(1.96 * variance**0.5, rel=1e-3)
+    d, slope = r * risk - 0.02, (1 - r) * (1 - 2 * risk) / (200 + 1.96**2)
+    assert r < 1 and d == pytest.approx(1.96 * (variance + slope * d) ** 0.5, rel=1e-3)
     assert usual.contrast(usual)["risk_ratio"] == {"value": 1, "low": 1, "high": 1}
 
 

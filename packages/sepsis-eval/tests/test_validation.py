@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -8,7 +7,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import brier_score_loss, roc_auc_score
 
 from sepsis_data.base.privacy import twofold
-from sepsis_eval.classification import curves
 from sepsis_eval.classification.validation import Validation
 
 
@@ -70,9 +68,7 @@ def test_risks_that_separate_the_classes_have_no_slope_and_still_some_doubt():
 
 
 def calibration(found):
-    rows = {"row": found.patients, "label": found.labels, "score": found.risks, "risk": found.risks}
-    predictions = pd.DataFrame(rows).assign(model="", split=0)
-    return curves(predictions, found.patients, found.cuts())["calibration"]
+    return found.curves()["calibration"]
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
@@ -100,6 +96,8 @@ def test_the_datas_owner_sees_what_is_withheld():
     assert seen.whole == (0.95, pytest.approx([3 / 60, 40 / 60]))
     assert np.isnan(seen.shared[0])
     assert seen.shared[1] == pytest.approx([43 / 120])
+    roc = twofold(lambda: found.curves()["roc"].set_index("false_positives")["sensitivity"])
+    assert (roc.shared[0.26], roc.whole[0.26]) == pytest.approx((0.26, 40 / 43), abs=1e-3)
 
 
 def test_a_few_stays_of_one_class_do_not_show_a_net_benefit():

@@ -170,6 +170,7 @@ class Headline:
             estimated,
             value=estimated.value + float(survived.mean()),
             influence=estimated.influence + (survived - survived.mean()) / len(survived),
+            flips=estimated.flips + (1 - 2 * survived) / len(survived),
         )
 
     def _barred(self, decisions: float, reason: str) -> Self:

@@ -1,6 +1,7 @@
 """What is reported of one policy, as JSON values that hold no patient's row."""
 
 from collections.abc import Mapping
+from itertools import takewhile
 from math import nan
 from typing import Any
 
@@ -93,19 +94,25 @@ def subgroup_rows(
 
     It is `against` the second policy if both are arms, as in a trial's forest plot, and otherwise
     against the clinicians. A group that is too small for a verdict is left out. So is a whole
-    grouping, if subtraction would then give away a count of very few.
+    grouping, if subtraction would then give away a count of very few, or if an arm has as few.
     """
-    compared, rows = list(policies.values())[:2], []
-    are_arms = len(compared) == 2 and len({None, *map(_arm, compared)}) == 3
+    log, compared, rows = case.log, list(policies.values())[:2], []
+    arms = [*takewhile(lambda arm: arm is not None, map(_arm, compared))]
+    treated = [log.stay[log.actions == arm] for arm in arms]
+    are_arms = len(set(arms)) == 2 and len(log.patients[treated[1]].unique()) >= FEWEST
     against = list(policies)[1] if are_arms else None
+    compared, treated = (compared, treated) if are_arms else (compared[:1], treated[:1])
     for by, labels in groups.items():
         places = labels.groupby(labels, observed=True).indices
         members = {label: torch.from_numpy(stays) for label, stays in places.items()}
-        members = {label: stays for label, stays in members.items() if _is_part(stays, case.log)}
-        if 0 < len(case.log) - sum(map(len, members.values())) < FEWEST:
+        members = {label: stays for label, stays in members.items() if _is_part(stays, log)}
+        if 0 < len(log) - sum(map(len, members.values())) < FEWEST:
+            continue
+        cells = [each[torch.isin(each, stays)] for each in treated for stays in members.values()]
+        if any(len(log.patients[cell].unique()) < FEWEST for cell in cells):
             continue
         for label, stays in members.items():
-            found = case.headlines(compared if are_arms else compared[:1], stays)
+            found = case.headlines(compared, stays)
             effect = found[0].gap(found[1]) if are_arms else found[0].difference()
             row = {
                 "by": by,

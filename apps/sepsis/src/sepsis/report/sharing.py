@@ -10,7 +10,7 @@ from sepsis_data.base.privacy import FEWEST, a_few, one_side
 ESTIMATES = ("value", "low", "high", "difference", "simultaneous", "risk_ratio", "estimates")
 DIAGNOSTICS = ("ess", "diagnostics")
 OF_THE_BANDS = {"unseen_actions": 1, "rare_actions": 2}  # Each is the sum of so many first bands.
-OF_THE_WEIGHTS = (
+OF_THE_FOLLOWERS = (
     "mean_weight",
     "largest_weight_share",
     "top_percent_weight_share",
@@ -44,6 +44,8 @@ def shareable(results: Mapping[str, Any]) -> dict[str, Any]:
     if shared["patients"] < FEWEST:
         return _without_verdict(shared)
     for row in [*shared["policies"], *shared["baselines"]]:
+        if _rests_on_a_few(row["diagnostics"], shared):
+            _withhold_estimates(row, shared)
         _withhold_small_shares(row["diagnostics"], shared["decisions"])
         _withhold_few_followers(row, shared["stays"])
     for row, full in zip(shared["policies"], whole(results)["policies"], strict=True):
@@ -52,6 +54,13 @@ def shareable(results: Mapping[str, Any]) -> dict[str, Any]:
             if full["rule"]["changes"]["patients"] < FEWEST:
                 _withhold_estimates(row, shared)
     return shared
+
+
+def _rests_on_a_few(diagnostics: Mapping[str, Any], results: Mapping[str, Any]) -> bool:
+    """Any estimate for a treatment that a few patients had is those patients' outcomes."""
+    followed, _ = _counts(diagnostics["stays_followed"], results["stays"])
+    agreed, _ = _counts(diagnostics["agreement"], results["decisions"])
+    return bool(a_few(followed) and a_few(agreed))
 
 
 def _withhold_small_shares(diagnostics: dict[str, Any], decisions: int) -> None:
@@ -77,7 +86,7 @@ def _withhold_few_followers(row: dict[str, Any], stays: int) -> None:
         diagnostics["stays_followed"] = None
     if are_few[0]:
         row["ess"] = None
-        diagnostics |= {key: _blank(diagnostics[key]) for key in OF_THE_WEIGHTS}
+        diagnostics |= {key: _blank(diagnostics[key]) for key in OF_THE_FOLLOWERS}
         others = {
             name: each for name, each in row["estimates"].items() if name not in OF_EVERY_STAY
         }
@@ -91,8 +100,9 @@ def _counts(share: float | None, total: int) -> np.ndarray:
 
 
 def _withhold_estimates(row: dict[str, Any], results: dict[str, Any]) -> None:
-    """Of a rule that changes a few patients' care, and all that is compared with them."""
+    """Of a policy whose effect is that in a few patients, and all that is compared with it."""
     row |= _unjudged(row)
+    row["diagnostics"]["e_value"] = None
     for contrast in results["contrasts"]:
         if row["name"] in (contrast["first"], contrast["second"]):
             contrast |= _blank(contrast)

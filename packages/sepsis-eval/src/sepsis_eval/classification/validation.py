@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 from scipy.stats import rankdata
 
+from sepsis_eval.classification.curves import curves
 from sepsis_eval.classification.metrics import size_for_auc
 from sepsis_eval.classification.risk_groups import shown_cuts
 from sepsis_eval.intervals import Estimate, critical_value, survival, wilson
@@ -114,9 +115,20 @@ class Validation:
             )
         return pd.DataFrame(rows)
 
+    def curves(self) -> dict[str, pd.DataFrame]:
+        """ROC, precision-recall and calibration, which also count cases only at the `cuts`."""
+        cuts, rows = self.cuts(), {"row": np.arange(len(self.risks)), "model": "", "split": 0}
+        rows |= {"label": self.labels, "risk": self.risks, "score": np.digitize(self.risks, cuts)}
+        drawn = curves(pd.DataFrame(rows), self.patients, cuts)
+        return {name: each.drop(columns="model") for name, each in drawn.items()}
+
     def cuts(self) -> list[float]:
-        """The thresholds, its own first, that no few cases or others set apart from each other."""
-        return self._shown([self.threshold, *THRESHOLDS[self.risks.max() >= THRESHOLDS]])
+        """The risks that no few cases or others set apart from each other, ascending.
+
+        They are among its own threshold, the decision curve's and its percentiles, in that order.
+        """
+        decisions = THRESHOLDS[self.risks.max() >= THRESHOLDS]
+        return self._shown([self.threshold, *decisions, *np.quantile(self.risks, THRESHOLDS)])
 
     def _net_benefit(self, treated: np.ndarray, threshold: float) -> Estimate:
         """Of treating the stays in this (N,) mask.

@@ -100,6 +100,7 @@ class CountModel:
             terms += chain.visits * moves.even * moves.centred(followed)
         terms -= usual.visits * moves.even * moves.centred(usual.returns)
         influence = np.bincount(log.stay, terms) + (starts - starts.mean()) / len(log)
+        endings = (leverage - usual.visits * moves.even)[log.is_last.numpy()]
 
         # Where features are noisy, a policy that varies within a state shows that it is a mixture.
         departed = chain.visits @ (moves.even * _distance(policy, self._clinicians))
@@ -114,6 +115,7 @@ class CountModel:
         return Difference(
             value=value,
             influence=torch.from_numpy(influence),
+            flips=torch.from_numpy(endings) * (1 - 2 * log.survived.double()),
             allowance=hypot(allowance, memory if memory_error < INFORMATIVE * error else 0),
             understated=float(understated),
             exposure=float(np.linalg.norm(contrast) * np.linalg.norm(residuals)),

@@ -1,6 +1,6 @@
 """An estimated difference in survival, with what its interval is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from math import hypot
 from typing import Self
@@ -18,6 +18,7 @@ class Difference:
     Attributes:
         value: The estimate.
         influence: (B,) each stay's term in the estimate's error. They sum to about 0.
+        flips: (B,) by how much the estimate would rise, had each stay had the other outcome.
         allowance: The SD of the bias that the working model's shrinkage may leave.
         exposure: The bias from a hidden confounder of each decision, for a unit of its strength.
         action_weights: (K,) by how much the estimate rises, for each stay, when a decision's
@@ -28,6 +29,7 @@ class Difference:
 
     value: float
     influence: Tensor
+    flips: Tensor
     allowance: float
     exposure: float
     action_weights: Tensor
@@ -37,15 +39,27 @@ class Difference:
     @classmethod
     def zero(cls, stays: int, n_actions: int) -> Self:
         """That of usual care from itself."""
-        return cls(0.0, torch.zeros(stays, dtype=torch.float64), 0.0, 0.0, torch.zeros(n_actions))
+        none = torch.zeros(stays, dtype=torch.float64)
+        return cls(0.0, none, none, 0.0, 0.0, torch.zeros(n_actions))
 
     def standard_error(self, patients: Tensor) -> float:
         """With the stays of each of (B,) `patients` as one cluster, and the allowance."""
         return hypot(float(by_patient(self.influence, patients).norm()), self.allowance)
 
     def interval(self, patients: Tensor, level: float = LEVEL) -> Estimate:
+        """A score interval, like Wilson's, on the side where more of the rarer outcome would lie.
+
+        A standard error alone is 0 for six patients who all survived. So each end is z errors
+        away, by the variance that the estimate would have if the truth were there.
+        """
         error, z = self.standard_error(patients), critical_value(level)
-        below, above = (z * hypot(error, side(self.understated, 0)) for side in (min, max))
+        slope = _variance_slope(by_patient(self.flips, patients), z)
+
+        def reach(side: Callable[[float, float], float]) -> float:
+            skew = z * abs(side(slope, 0)) / 2
+            return z * (skew + hypot(skew, error, side(self.understated, 0)))
+
+        below, above = reach(min), reach(max)
         least, most = self.unrecorded
         return Estimate(self.value, self.value - below + least, self.value + above + most)
 
@@ -55,6 +69,7 @@ class Difference:
             self,
             value=factor * self.value,
             influence=factor * self.influence,
+            flips=factor * self.flips,
             allowance=abs(factor) * self.allowance,
             understated=factor * self.understated,
             unrecorded=(least, most),
@@ -69,6 +84,7 @@ class Difference:
             self,
             value=self.value - other.value,
             influence=self.influence - other.influence,
+            flips=self.flips - other.flips,
             allowance=max(0, ours**2 + theirs**2 - 2 * alike * ours * theirs) ** 0.5,
             understated=self.understated - other.understated,
             unrecorded=(least - their_most, most - their_least),
@@ -78,16 +94,24 @@ class Difference:
     def joined(cls, parts: Sequence[Self], stays: Sequence[Tensor]) -> Self:
         """The mean over disjoint sets of stays, each with its own estimate, by their sizes."""
         shares = torch.tensor([len(each) for each in stays], dtype=torch.float64)
-        influence = torch.empty(int(shares.sum()), dtype=torch.float64)
+        influence, flips = torch.empty(2, int(shares.sum()), dtype=torch.float64)
         shares /= shares.sum()
         for part, indices, share in zip(parts, stays, shares, strict=True):
-            influence[indices] = share * part.influence
+            influence[indices], flips[indices] = share * part.influence, share * part.flips
         figures = torch.tensor(
             [[p.value, p.allowance, p.exposure, p.understated, *p.unrecorded] for p in parts]
         ).double()
         value, allowance, exposure, understated, least, most = (shares @ figures).tolist()
         weights = shares.float() @ torch.stack([part.action_weights for part in parts])
-        return cls(value, influence, allowance, exposure, weights, understated, (least, most))
+        return cls(
+            value, influence, flips, allowance, exposure, weights, understated, (least, most)
+        )
+
+
+def _variance_slope(flips: Tensor, z: float) -> float:
+    """How an estimate's variance grows with the truth. For n deaths of n it is 1 / (n + z^2)."""
+    squares, cubes, fourths = (float(flips.pow(power).sum()) for power in (2, 3, 4))
+    return cubes / (squares + z**2 * fourths / squares) if squares else 0.0
 
 
 def by_patient(influence: Tensor, patients: Tensor) -> Tensor:

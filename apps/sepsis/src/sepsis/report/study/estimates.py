@@ -114,11 +114,16 @@ class Estimates:
         """The finest unit of percent that spans 11 stays."""
         return next(each for each in ROUNDINGS if each * self.results["stays"] >= 100 * FEWEST)
 
+    @property
+    def against(self) -> str:
+        """What the first policy is compared with in subgroups."""
+        return self.groups[0]["against"] or "usual care"
+
     def _overall(self) -> dict[str, list[Interval]]:
-        first, against = self.policies[0], self.groups[0]["against"]
-        effect = self.results["contrasts"][0] if against else first["difference"]
+        first = self.policies[0]
+        effect = self.results["contrasts"][0] if self.groups[0]["against"] else first["difference"]
         everyone = _intervals({f"All (n = {self.results['stays']:,})": effect})
-        return {f"{first['name']} against {against or 'usual care'}": everyone}
+        return {f"{first['name']} against {self.against}": everyone}
 
     def _results(self) -> pd.DataFrame:
         usual = self.results["clinicians"] if self.are_shown else UNKNOWN | {"true_value": None}
@@ -169,7 +174,7 @@ class Estimates:
         def cells(row: Row) -> dict[str, Any]:
             return {
                 "Strategy": self.results["policies"][0]["name"],
-                "Against": row.get("against") or "Usual care",
+                "Against": self.against if self.groups else None,
                 **{key.capitalize(): row.get(key) for key in ("by", "group", "stays")},
                 **_cells(f"{self.good}: difference, points", row, wording.tells(row)),
                 "Note": _note(row, row.get("reasons", [])),

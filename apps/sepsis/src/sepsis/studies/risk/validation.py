@@ -8,9 +8,6 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from sepsis.report import RESULTS, render
 from sepsis.report.sharing import shareable, whole
 from sepsis.running.folder import MANIFEST
@@ -27,7 +24,6 @@ from sepsis_data.patients import PatientTable, load_others, load_patients
 from sepsis_data.patients.origins import Data
 from sepsis_data.patients.reader import fingerprint
 from sepsis_data.simulators import SIMULATORS
-from sepsis_eval.classification import curves
 from sepsis_eval.classification.validation import Validation
 
 
@@ -66,19 +62,13 @@ def _performance(model: RiskModel, table: PatientTable) -> dict[str, Any]:
     risks = model.risks(table.values)
     found = Validation(risks, table.labels, table.patients, model.decision.threshold)
     measures = twofold(lambda: {name: each.to_json() for name, each in found.measures().items()})
-    rows = {"row": np.arange(len(table)), "label": table.labels, "score": risks, "risk": risks}
     decisions = twofold(lambda: records(found.decision_curve()))
-
-    def drawn() -> dict[str, Any]:
-        made = curves(pd.DataFrame(rows).assign(model="", split=0), table.patients, found.cuts())
-        return {name: records(each.drop(columns="model")) for name, each in made.items()}
-
     return {
         **{
             n: replace(measures, shared=measures.shared[n], whole=e)
             for n, e in measures.whole.items()
         },
-        "curves": twofold(drawn),
+        "curves": twofold(lambda: {name: records(each) for name, each in found.curves().items()}),
         "decision_curve": decisions,
         "useful_thresholds": _useful_thresholds(decisions.whole),
     }
