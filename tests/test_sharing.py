@@ -99,13 +99,13 @@ def test_no_figure_tells_of_the_few_who_were_treated_as_a_policy_would(monkeypat
     (rare, common, rule), (whole, *_) = (each["policies"] for each in both("out"))
     for key in ("agreement", "stays_followed"):
         assert (rare["diagnostics"][key], whole["diagnostics"][key]) == (None, pytest.approx(0.015))
-        assert common["diagnostics"][key] == pytest.approx(197 / 400)
     assert rare["ess"] is rare["estimates"]["wis"]["value"] is None
     assert rule["estimates"]["wis"]["value"] is None
     assert whole["estimates"]["own"]["value"] == whole["estimates"]["wis"]["value"] / 2
     telling = [rare["diagnostics"][key] for key in ("disagreement", "lower_bounds")]
     assert not numbers([rare["estimates"]["own"], telling])
-    assert None not in (whole["ess"], common["ess"], common["estimates"]["wis"]["value"])
+    assert None not in (whole["ess"], common["value"])
+    assert common["diagnostics"]["agreement"] == pytest.approx(197 / 400)
 
 
 @pytest.mark.parametrize("order", [(0, 1), (1, 0)])
@@ -116,11 +116,28 @@ def test_no_estimate_gives_the_outcomes_of_an_arm_of_a_few(order):
     evaluate(trial.assign(died=rng.random(400) < 0.3), arms, out="out")
     shared, whole = both("out")
     rare, common = (shared["policies"][order.index(n)] for n in (0, 1))
-    for row in (rare, shared["baselines"][0]):
+    for row in (rare, *shared["baselines"][:2]):  # Three times "random", less two arms, is it.
         assert not numbers([row[key] for key in ("value", "difference", "estimates", "risk_ratio")])
-    assert not numbers(shared["contrasts"])
+    assert not numbers([shared["contrasts"], common["estimates"]["wis"], common["ess"]])
     assert None not in (common["value"], whole["contrasts"][0]["value"])
     assert {row["against"] for row in whole["subgroups"]} == ({None} if order[0] else set())
+
+
+@pytest.mark.parametrize(
+    ("stays_each", "steps", "patients"), [(2, [0, 1], 6), (1, [0, 1], 6), (1, [0], 6), (1, [0], 11)]
+)
+def test_the_few_are_patients_however_many_stays_and_doses_they_had(stays_each, steps, patients):
+    rng, stay = np.random.default_rng(0), np.arange(400).repeat(2)
+    table = pd.DataFrame({"stay": stay, "patient": stay // stays_each, "step": [0, 1] * 400})
+    is_due = table["step"].isin(steps)
+    table["action"] = np.where(is_due & (table["patient"] < patients), 2, rng.integers(2, size=800))
+    table["map"], table["died"] = rng.normal(70, 5, 800), stay % 3 == 0
+    policy = np.where(is_due.to_numpy()[:, None], [0, 0, 1], [0.5, 0.5, 0])
+    evaluate(table, {"rare": policy}, out="out")
+    shared, whole = (each["policies"][0] for each in both("out"))
+    for row, is_withheld in ((shared, patients < 11), (whole, False)):
+        figures = [row["value"], row["estimates"], row["diagnostics"]["lower_bounds"]]
+        assert (not numbers(figures)) == is_withheld
 
 
 @pytest.mark.parametrize(

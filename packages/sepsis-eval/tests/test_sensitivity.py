@@ -57,10 +57,11 @@ def test_a_risk_ratio_near_zero_agrees_with_the_difference(log):
     cure = Headline(few, replace(usual.estimated, value=risk - 0.02, allowance=0.05))
     found = cure.contrast(usual)
     assert found["low"] > 0 == found["risk_ratio"]["low"]
-    # By hand: d = r risk - 0.02 solves d^2 = 1.96^2 (variance + slope d).
+    # By hand: d^2 = 1.96^2 (variance + slope d), and the allowance adds in squares.
     r = found["risk_ratio"]["high"]
-    variance = 0.05**2 + (1 - r) ** 2 * risk * (1 - risk) / 200
-    d, slope = r * risk - 0.02, (1 - r) * (1 - 2 * risk) / (200 + 1.96**2)
+    variance = (1 - r) ** 2 * risk * (1 - risk) / 200
+    d = ((r * risk - 0.02) ** 2 - (1.96 * 0.05) ** 2) ** 0.5
+    slope = (1 - r) * (1 - 2 * risk) / (200 + 1.96**2)
     assert r < 1 and d == pytest.approx(1.96 * (variance + slope * d) ** 0.5, rel=1e-3)
     assert usual.contrast(usual)["risk_ratio"] == {"value": 1, "low": 1, "high": 1}
 

@@ -193,6 +193,6 @@ def test_counts_widen_where_a_state_forgets_what_matters():
         survived = torch.bernoulli(0.4 + chances, generator=generator)
         log = Trajectories.of(torch.zeros(40_000, 1), actions.flatten(), lengths, 2, survived)
         [found] = CountModel(Moves(log, states), 0).differences([torch.eye(2)[[1] * 40_000]])
-        interval = found.interval(log.patients)
+        interval = found.interval(log)
         assert interval.low < 0.2 - chances.mean() < interval.high
         assert (interval.high - interval.low < 0.03) == is_markov

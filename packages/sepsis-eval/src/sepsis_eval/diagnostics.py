@@ -17,6 +17,7 @@ BANDS = 5
 STAYS_IN_A_BAND = 30
 TOLERATED = 0.02  # A miss in survival that is never held against a model, however large the log.
 ALARM = 0.001
+MUCH = 0.2  # Of a policy's departures from the clinicians.
 
 
 def weight_concentration(log: Weighted) -> dict[str, float]:
@@ -27,6 +28,27 @@ def weight_concentration(log: Weighted) -> dict[str, float]:
         "largest_weight_share": float(shares[0]),
         "top_percent_weight_share": float(shares[: -(-len(shares) // 100)].sum()),
         "stays_followed": float(np.isfinite(log.log_weights[log.last]).mean()),
+    }
+
+
+def few_patients(
+    policy: Tensor, behaviour: Tensor, weighted: Weighted, log: Trajectories
+) -> dict[str, bool]:
+    """Whether figures of a policy would be the outcomes of 1 to 10 patients, from (N, K) tables.
+
+    Importance sampling is of those who followed it, and by subtraction of the rest. Any estimate
+    is of those who had an action that makes up much of its departure from the clinicians.
+    """
+
+    def are_few(stays: Tensor) -> bool:
+        return 0 < len(log.patients[stays].unique()) < FEWEST
+
+    followed = torch.from_numpy(np.isfinite(weighted.log_weights[weighted.last]))
+    excess = (policy.float() - behaviour).clamp_(min=0).sum(0)
+    favoured = (excess > MUCH * excess.sum()).nonzero()[:, 0]
+    return {
+        "few_followed": are_few(followed) or are_few(~followed),
+        "few_treated": any(are_few(log.stay[log.actions == action]) for action in favoured),
     }
 
 

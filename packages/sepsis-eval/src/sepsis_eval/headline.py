@@ -67,7 +67,7 @@ class Headline:
                 "say what it would do."
             )
             return self._barred(overlap.departure * overlap.unsupported, reason)
-        unclipped = self._value.interval(self.log.patients)
+        unclipped = self._value.interval(self.log)
         if unclipped.low > 1 or unclipped.high < 0:
             return self._barred(1.0, "The estimate is an impossible one, so its model has failed.")
         return self
@@ -107,19 +107,19 @@ class Headline:
 
     def difference(self, level: float = LEVEL) -> Estimate:
         """The policy's survival less the clinicians'."""
-        found = self._bounded(self.estimated.interval(self.log.patients, level), 0, *self.limits)
+        found = self._bounded(self.estimated.interval(self.log, level), 0, *self.limits)
         return replace(found, value=self.estimate().value - self.clinicians.value)
 
     def estimate(self) -> Estimate:
         """The policy's survival."""
         if not (self.is_barred or self.at_stake or self._changes_anything):
             return self.clinicians
-        found = self._value.interval(self.log.patients)
+        found = self._value.interval(self.log)
         return self._bounded(found, self.clinicians.value, 0, 1)
 
     def gap(self, other: Self) -> Estimate:
         """This policy's survival less the other's."""
-        found = (self.estimated - other.estimated).interval(self.log.patients)
+        found = (self.estimated - other.estimated).interval(self.log)
         if self.is_barred or other.is_barred:
             found = found.covering(Estimate(0, 0, 0))
         (least, most), ours, theirs = self.limits, self.at_stake, other.at_stake
@@ -147,7 +147,7 @@ class Headline:
         ours, theirs = self._value, other._value
 
         def end(ratio: float, side: str) -> float:
-            gap = (theirs.scaled(ratio) - ours).interval(self.log.patients)
+            gap = (theirs.scaled(ratio) - ours).interval(self.log)
             return getattr(gap, side) + 1 - ratio
 
         def root(side: str, far: float, failing: float) -> float:
@@ -161,7 +161,7 @@ class Headline:
 
     @cached_property
     def _changes_anything(self) -> bool:
-        return self.estimated.interval(self.log.patients) != Estimate(0, 0, 0)
+        return self.estimated.interval(self.log) != Estimate(0, 0, 0)
 
     @property
     def _value(self) -> Difference:
@@ -170,7 +170,7 @@ class Headline:
             estimated,
             value=estimated.value + float(survived.mean()),
             influence=estimated.influence + (survived - survived.mean()) / len(survived),
-            flips=estimated.flips + (1 - 2 * survived) / len(survived),
+            leverage=estimated.leverage + 1 / len(survived),
         )
 
     def _barred(self, decisions: float, reason: str) -> Self:

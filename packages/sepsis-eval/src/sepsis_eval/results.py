@@ -15,7 +15,7 @@ from sepsis_data.base.small_cells import ROUNDING
 from sepsis_data.trajectories import UNKNOWN, Trajectories
 from sepsis_eval.case import Case, Judged
 from sepsis_eval.cross_fitted import table_of
-from sepsis_eval.diagnostics import weight_concentration
+from sepsis_eval.diagnostics import few_patients, weight_concentration
 from sepsis_eval.estimators.difference import Difference
 from sepsis_eval.hcope import lower_bounds
 from sepsis_eval.headline import HEADLINE, Headline, has_enough
@@ -76,6 +76,7 @@ def checks_row(
         "estimates": {name: estimate.to_json() for name, estimate in estimates.items()},
         "diagnostics": {
             **weight_concentration(weighted),
+            **few_patients(table_of(policy), case.usual.behaviour, weighted, case.log),
             "agreement": overlap.agreement,
             "rare_actions": overlap.rare,
             "unseen_actions": overlap.unseen,

@@ -11,6 +11,7 @@ ESTIMATES = ("value", "low", "high", "difference", "simultaneous", "risk_ratio",
 DIAGNOSTICS = ("ess", "diagnostics")
 OF_THE_BANDS = {"unseen_actions": 1, "rare_actions": 2}  # Each is the sum of so many first bands.
 OF_THE_FOLLOWERS = (
+    "stays_followed",
     "mean_weight",
     "largest_weight_share",
     "top_percent_weight_share",
@@ -43,11 +44,18 @@ def shareable(results: Mapping[str, Any]) -> dict[str, Any]:
         return shared
     if shared["patients"] < FEWEST:
         return _without_verdict(shared)
-    for row in [*shared["policies"], *shared["baselines"]]:
-        if _rests_on_a_few(row["diagnostics"], shared):
+    rows = [*shared["policies"], *shared["baselines"]]
+    # In a trial, all patients less the other arms' are those of the small one.
+    has_small_arm = shared["decisions"] <= shared["stays"] and any(
+        row["diagnostics"]["few_treated"] for row in rows
+    )
+    for row in rows:
+        diagnostics = row["diagnostics"]
+        if diagnostics["few_treated"]:
             _withhold_estimates(row, shared)
-        _withhold_small_shares(row["diagnostics"], shared["decisions"])
-        _withhold_few_followers(row, shared["stays"])
+        if has_small_arm or diagnostics["few_treated"] or diagnostics["few_followed"]:
+            _withhold_followers(row)
+        _withhold_small_shares(diagnostics, shared["decisions"])
     for row, full in zip(shared["policies"], whole(results)["policies"], strict=True):
         if row["rule"] and row["rule"]["changes"] is None:
             row |= {key: _blank(row[key]) for key in DIAGNOSTICS}  # They count what it changes.
@@ -56,16 +64,10 @@ def shareable(results: Mapping[str, Any]) -> dict[str, Any]:
     return shared
 
 
-def _rests_on_a_few(diagnostics: Mapping[str, Any], results: Mapping[str, Any]) -> bool:
-    """Any estimate for a treatment that a few patients had is those patients' outcomes."""
-    followed, _ = _counts(diagnostics["stays_followed"], results["stays"])
-    agreed, _ = _counts(diagnostics["agreement"], results["decisions"])
-    return bool(a_few(followed) and a_few(agreed))
-
-
 def _withhold_small_shares(diagnostics: dict[str, Any], decisions: int) -> None:
     """A share of the decisions gives their count."""
-    if a_few(_counts(diagnostics["agreement"], decisions)).any():
+    agreed = (decisions * np.array(diagnostics["agreement"], dtype=float)).round()
+    if a_few(agreed) or a_few(decisions - agreed):
         diagnostics["agreement"] = None
     bands = diagnostics["overlap"]
     counts = (decisions * np.array(bands, dtype=float)).round()
@@ -78,25 +80,12 @@ def _withhold_small_shares(diagnostics: dict[str, Any], decisions: int) -> None:
     diagnostics |= {key: None for key, first in OF_THE_BANDS.items() if is_hidden[:first].any()}
 
 
-def _withhold_few_followers(row: dict[str, Any], stays: int) -> None:
+def _withhold_followers(row: dict[str, Any]) -> None:
     """Importance sampling gives the number and outcomes of the stays that followed a policy."""
-    diagnostics = row["diagnostics"]
-    are_few = a_few(_counts(diagnostics["stays_followed"], stays))
-    if are_few.any():
-        diagnostics["stays_followed"] = None
-    if are_few[0]:
-        row["ess"] = None
-        diagnostics |= {key: _blank(diagnostics[key]) for key in OF_THE_FOLLOWERS}
-        others = {
-            name: each for name, each in row["estimates"].items() if name not in OF_EVERY_STAY
-        }
-        row["estimates"] |= _blank(others)
-
-
-def _counts(share: float | None, total: int) -> np.ndarray:
-    """(2,) those that a share stands for, and the rest. NaN if it is undefined."""
-    count = np.round(total * np.array(share, dtype=float))
-    return np.array([count, total - count])
+    row["ess"] = None
+    row["diagnostics"] |= {key: _blank(row["diagnostics"][key]) for key in OF_THE_FOLLOWERS}
+    others = {name: each for name, each in row["estimates"].items() if name not in OF_EVERY_STAY}
+    row["estimates"] |= _blank(others)
 
 
 def _withhold_estimates(row: dict[str, Any], results: dict[str, Any]) -> None:

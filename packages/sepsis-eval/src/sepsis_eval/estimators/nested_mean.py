@@ -159,14 +159,14 @@ class NestedMeanModel:
     def _difference(
         self, solution: Solution, sums: list[tuple[Tensor, ...]], inflation: float
     ) -> Difference:
-        by_stay, flips, squares, surprises, weighted = zip(*sums, strict=True)
+        by_stay, leverage, squares, surprises, weighted = zip(*sums, strict=True)
         weights, residuals = torch.stack(squares).sum(0).sqrt()
         covariance = torch.stack(surprises).sum(0)
         ridge = 1e-3 * covariance.diag().mean().clamp(min=1e-6) * torch.eye(len(covariance))
         return Difference(
             value=solution.value,
             influence=inflation * (torch.cat(by_stay).double() - solution.value / len(self.log)),
-            flips=torch.cat(flips).double(),
+            leverage=torch.cat(leverage).double(),
             allowance=solution.allowance,
             exposure=float((weights * residuals).norm()),
             action_weights=torch.linalg.solve(covariance + ridge, torch.stack(weighted).sum(0)),
@@ -207,7 +207,7 @@ def _added(first: Moments, second: Moments) -> Moments:
 def _influence(
     chunk: Chunk, policy: Tensor | Modified, solution: Solution, stays: int
 ) -> tuple[Tensor, ...]:
-    """Each stay's influence and flip, and the sums that say how a hidden confounder would act."""
+    """Each stay's influence and leverage, and sums that say how a hidden confounder would act."""
     log, shared, controls = chunk.blips.stays, chunk.instruments, chunk.controls
     own, departure = chunk.columns(policy)
     baseline, psi = solution.coefficients.tensor_split([controls])
@@ -219,11 +219,11 @@ def _influence(
     weights = shared[:, :controls] @ solution.weights[:controls]
     weights += surprises @ solution.weights[controls:]
     by_stay = sum_by_stay((weights * residuals + wanted / stays).sum(1), log)
-    flips = sum_by_stay(weights[:, 1], log) * (1 - 2 * log.survived.float())
+    leverage = sum_by_stay(weights[:, 1], log)
     squares = torch.stack([weights, chunk.targets]).square().sum(1)
     shares = squares[1] / squares[1].sum().clamp(min=1e-12)
     surprise = chunk.blips.surprise
-    return by_stay, flips, squares, surprise.T @ surprise, surprise.T @ (weights @ shares)
+    return by_stay, leverage, squares, surprise.T @ surprise, surprise.T @ (weights @ shares)
 
 
 def _joined(blocks: Blocks) -> Tensor:
