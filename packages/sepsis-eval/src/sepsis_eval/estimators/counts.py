@@ -108,18 +108,19 @@ class CountModel:
         unresolved = float(borrowed + mixed)
         # What is unresolved moves like usual care, and so understates any effect.
         understated = value * unresolved / max(departed - mixed, unresolved, 1e-12)
+        allowance = unresolved * self._action_sd(residuals)
+        error = hypot(float(np.linalg.norm(influence)), allowance)
+        memory, memory_error = self._memory(chain, weights)
+        allowance = hypot(allowance, memory if memory_error < INFORMATIVE * error else 0)
+
         # A few patients who all got past a deadly state vary less than its moves do.
         contrast = moves.centred(leverage)
         if_no_effect = contrast**2 @ moves.in_source(moves.even * residuals**2)
-        unseen = max(0, if_no_effect - influence @ influence) ** 0.5
-        allowance = hypot(unresolved * self._action_sd(residuals), unseen)
-        error = hypot(float(np.linalg.norm(influence)), allowance)
-        memory, memory_error = self._memory(chain, weights)
         return Difference(
             value=value,
             influence=torch.from_numpy(influence),
             leverage=torch.from_numpy(endings),
-            allowance=hypot(allowance, memory if memory_error < INFORMATIVE * error else 0),
+            allowance=float(max(allowance**2, if_no_effect - influence @ influence) ** 0.5),
             understated=float(understated),
             exposure=float(np.linalg.norm(contrast) * np.linalg.norm(residuals)),
             action_weights=torch.from_numpy(contrast @ self._taken / self._uses).float(),
